@@ -1,0 +1,1 @@
+"""Find, correct and count every cell on a bone marrow slide."""

@@ -1,0 +1,1 @@
+"""Counts, measurements and the differential."""

@@ -1,0 +1,1 @@
+"""Other programs' annotations, in and out."""

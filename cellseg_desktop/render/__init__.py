@@ -1,0 +1,1 @@
+"""Slide and overlay tiles as arrays."""

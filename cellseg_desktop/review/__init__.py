@@ -1,0 +1,1 @@
+"""The work on one slide: cells, regions, classes, edits and undo."""

@@ -1,0 +1,1 @@
+"""From a file to RGB regions and a pixel size."""
