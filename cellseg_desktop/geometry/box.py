@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from math import ceil, floor
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class Box(NamedTuple):
@@ -50,6 +53,11 @@ class Box(NamedTuple):
         """The shared pixels; its area is 0 where there are none."""
         x, y = max(self.x, other.x), max(self.y, other.y)
         return Box.around(x, y, min(self.right, other.right), min(self.bottom, other.bottom))
+
+    def holds(self, points: "NDArray") -> "NDArray":
+        """Which of these (x, y) points lie in the box. A point on an edge belongs to one box of a grid only."""
+        x, y = points[:, 0], points[:, 1]
+        return (x >= self.x) & (x < self.right) & (y >= self.y) & (y < self.bottom)
 
     def slices_in(self, outer: "Box") -> tuple[slice, slice]:
         """Rows and columns of this box in an array that covers `outer`."""

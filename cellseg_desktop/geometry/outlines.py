@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 
@@ -25,6 +26,16 @@ class Outlines:
         return cls(np.zeros((0, 2), np.float32), np.zeros(1, np.int64), np.zeros(count + 1, np.int64))
 
     @classmethod
+    def from_shapes(cls, shapes: Sequence[shapely.Geometry] | NDArray) -> "Outlines":
+        """One outline for each polygon or multipolygon. Any other shape gives an outline without rings."""
+        parts, owners = shapely.get_parts(np.asarray(shapes, object), return_index=True)
+        rings, parts_of_rings = shapely.get_rings(shapely.orient_polygons(parts), return_index=True)
+        lengths = shapely.get_num_coordinates(rings)
+        points = np.delete(shapely.get_coordinates(rings), np.cumsum(lengths) - 1, axis=0)
+        ring_counts = np.bincount(owners[parts_of_rings], minlength=len(shapes))
+        return cls(points.astype(np.float32), offsets_of(lengths - 1), offsets_of(ring_counts))
+
+    @classmethod
     def concatenate(cls, parts: Sequence["Outlines"]) -> "Outlines":
         if not parts:
             return cls.blank()
@@ -41,12 +52,85 @@ class Outlines:
         """The outlines at these indices, or where this mask is set."""
         rings, first_ring = _gather(self.first_ring, which)
         points, first_point = _gather(self.first_point, rings)
-        return Outlines(self.points[points], first_point, first_ring)
+        return Outlines(self.points.take(points, axis=0), first_point, first_ring)
 
     def transformed(self, scale: float, x: float, y: float) -> "Outlines":
         """Scaled about the origin, then moved."""
         points = (self.points.astype(np.float64) * scale + (x, y)).astype(np.float32)
         return Outlines(points, self.first_point, self.first_ring)
+
+    def has_rings(self) -> NDArray[np.bool_]:
+        return np.diff(self.first_ring) > 0
+
+    def shapes(self) -> NDArray[np.object_]:
+        """A polygon for each outline: a multipolygon where it has pieces, and an empty one where it has no rings."""
+        shapes = np.full(len(self), shapely.Polygon(), object)
+        if not len(self.points):
+            return shapes
+        rings = shapely.linearrings(self.points, indices=owners_of(self.first_point))
+        is_shell = self._ring_moments()[0] > 0
+        is_shell[self.first_ring[:-1][self.has_rings()]] = True
+        pieces = shapely.polygons(rings, indices=np.cumsum(is_shell) - 1)
+        owners = owners_of(self.first_ring)[is_shell]
+        alone = np.bincount(owners)[owners] == 1
+        shapes[owners[alone]] = pieces[alone]
+        if not alone.all():
+            shapely.multipolygons(pieces[~alone], indices=owners[~alone], out=shapes)
+        return shapes
+
+    def areas(self) -> NDArray[np.float64]:
+        """In square pixels, without the holes."""
+        return self._sum_over_rings(self._ring_moments()[0])
+
+    def perimeters(self) -> NDArray[np.float64]:
+        steps = self.points[self.following()] - self.points
+        return np.bincount(self.point_owners(), np.hypot(*steps.T), len(self))
+
+    def centres(self) -> NDArray[np.float64]:
+        """Centres of mass; the middle of the bounds where there is no area, and NaN where there are no rings."""
+        areas, *moments = (self._sum_over_rings(moment) for moment in self._ring_moments())
+        flat = areas <= 0
+        centres = np.column_stack(moments) / np.where(flat, 1, areas)[:, None]
+        centres[flat] = self.take(flat).bounds().reshape(-1, 2, 2).mean(axis=1)
+        return centres
+
+    def bounds(self) -> NDArray[np.float32]:
+        """Left, top, right and bottom of each outline; NaN where there are no rings."""
+        bounds = np.full((len(self), 4), np.nan, np.float32)
+        drawn = self.has_rings()
+        starts = self.first_point[self.first_ring[:-1][drawn]]
+        for axis in (0, 1):
+            bounds[drawn, axis] = np.minimum.reduceat(self.points[:, axis], starts)
+            bounds[drawn, axis + 2] = np.maximum.reduceat(self.points[:, axis], starts)
+        return bounds
+
+    def following(self) -> NDArray[np.int64]:
+        """For each point, the index of the next one around its ring."""
+        following = np.arange(1, len(self.points) + 1)
+        following[self.first_point[1:] - 1] = self.first_point[:-1]
+        return following
+
+    def point_owners(self) -> NDArray[np.int64]:
+        """For each point, the index of its outline."""
+        return owners_of(self.first_point[self.first_ring])
+
+    def _ring_moments(self) -> tuple[NDArray[np.float64], ...]:
+        """Each ring's signed area, and that area times its centre's x and y."""
+        starts, lengths, following = self.first_point[:-1], np.diff(self.first_point), self.following()
+        # Measured from each ring's first point, or rounding would swamp a small cell far from the origin.
+        origins = self.points[starts].astype(np.float64)
+        x, y = (self.points[:, axis] - np.repeat(origins[:, axis], lengths) for axis in (0, 1))
+        next_x, next_y = x[following], y[following]
+        cross = x * next_y - next_x * y
+        areas = np.add.reduceat(cross, starts) / 2
+        return (
+            areas,
+            np.add.reduceat((x + next_x) * cross, starts) / 6 + areas * origins[:, 0],
+            np.add.reduceat((y + next_y) * cross, starts) / 6 + areas * origins[:, 1],
+        )
+
+    def _sum_over_rings(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(owners_of(self.first_ring), values, len(self)).astype(np.float64)
 
 
 def offsets_of(lengths: NDArray) -> NDArray[np.int64]:
@@ -54,9 +138,19 @@ def offsets_of(lengths: NDArray) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
+def owners_of(offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each item, the index of the run that holds it."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def ranges(starts: NDArray, lengths: NDArray) -> NDArray[np.int64]:
+    """`arange(start, start + length)` for every pair, end to end."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
 def _gather(offsets: NDArray[np.int64], which: NDArray) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The items of the chosen runs, and the offsets of those runs among them."""
     starts = offsets[:-1][which]
     lengths = offsets[1:][which] - starts
-    taken = offsets_of(lengths)
-    return np.arange(taken[-1]) + np.repeat(starts - taken[:-1], lengths), taken
+    return ranges(starts, lengths), offsets_of(lengths)

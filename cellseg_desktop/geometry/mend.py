@@ -1,0 +1,43 @@
+"""Any shape made into a valid area that is still valid once its points are stored as float32."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+_AREAS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
+
+
+def mended(shape: shapely.Geometry) -> shapely.Geometry:
+    """A valid polygon or multipolygon of all that `shape` encloses. It is empty when that is nothing."""
+    return all_mended([shape])[0]
+
+
+def all_mended(shapes: Sequence[shapely.Geometry] | NDArray) -> NDArray[np.object_]:
+    """`mended` for many shapes, of which most are sound."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = shapely.transform(np.asarray(shapes, object), lambda points: points.astype(np.float32).astype(float))
+        sound = np.isin(shapely.get_type_id(rounded), _AREAS) & shapely.is_valid(rounded)
+    for index in np.flatnonzero(~sound):
+        rounded[index] = _rebuilt(rounded[index])
+    return rounded
+
+
+def polygons_in(shape: shapely.Geometry) -> list[shapely.Polygon]:
+    """The polygons that a shape is made of, without its points and lines."""
+    if isinstance(shape, shapely.Polygon):
+        return [] if shape.is_empty else [shape]
+    return [polygon for part in getattr(shape, "geoms", ()) for polygon in polygons_in(part)]
+
+
+def _rebuilt(shape: shapely.Geometry) -> shapely.Geometry:
+    pieces = polygons_in(shape)
+    reach = np.abs(shapely.get_coordinates(pieces)).max(initial=1)
+    if not np.isfinite(reach):
+        return shapely.Polygon()
+    valid = shapely.make_valid(shapely.MultiPolygon(pieces), method="structure", keep_collapsed=False)
+    # On this grid, the points where edges cross are float32 values too.
+    snapped = shapely.set_precision(valid, float(np.spacing(np.float32(reach))))
+    pieces = polygons_in(shapely.set_precision(snapped, 0))
+    return shapely.MultiPolygon(pieces) if len(pieces) > 1 else next(iter(pieces), shapely.Polygon())
