@@ -1,0 +1,53 @@
+"""The fast network and a watershed."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellseg_desktop.errors import FileError
+from cellseg_desktop.geometry import Outlines
+from cellseg_desktop.segmentation.devices import Device
+from cellseg_desktop.segmentation.found import FoundCells
+from cellseg_desktop.segmentation.maps import MapLayout
+from cellseg_desktop.segmentation.method import USUAL_SPLITTING
+from cellseg_desktop.segmentation.model_folder import CARD_NAME, Model
+from cellseg_desktop.segmentation.runtime import Network
+from cellseg_desktop.segmentation.tiling import ALIGNMENT
+from cellseg_desktop.segmentation.watershed import Separation, separate_cells
+
+if TYPE_CHECKING:
+    from cellseg_desktop.slides import Slide
+
+NETWORK = "outlines"
+# The ends of the splitting scale divide and multiply the card's prominence by this.
+_PROMINENCE_RANGE = 10.0
+_UNSURE_BELOW = 0.7
+
+
+class SectionMethod:
+    def __init__(self, model: Model, device: Device) -> None:
+        try:
+            spec = model.card.networks[NETWORK]
+            self._layout = MapLayout(spec.get("classes", 1), spec.get("nucleus", False))
+            self._separation = Separation(**model.card.settings.get("separation", {}))
+        except (KeyError, TypeError, AttributeError) as error:
+            raise FileError(model.folder / CARD_NAME, f"does not fit its method: {error}") from error
+        self._network = Network(model, NETWORK, device)
+
+    def outline(self, picture: NDArray[np.uint8], splitting: float = USUAL_SPLITTING) -> FoundCells:
+        height, width = picture.shape[:2]
+        padded = np.pad(picture, ((0, -height % ALIGNMENT), (0, -width % ALIGNMENT), (0, 0)), "symmetric")
+        maps = self._network(padded[None])[0][0, :, :height, :width]
+        prominence = self._separation.prominence * _PROMINENCE_RANGE ** (2 * (USUAL_SPLITTING - splitting))
+        cells = separate_cells(maps, self._layout, self._separation._replace(prominence=prominence))
+        confidence = (cells.confidence * cells.class_confidence).astype(np.float32)
+        nuclei = Outlines.blank(len(confidence)) if cells.nuclei is None else cells.nuclei
+        return FoundCells(cells.outlines, nuclei, cells.class_index, confidence, confidence < _UNSURE_BELOW)
+
+    def describe(self, cells: FoundCells, slide: "Slide", downsample: float) -> FoundCells:
+        return cells
+
+
+def load(model: Model, device: Device) -> SectionMethod:
+    return SectionMethod(model, device)
