@@ -1,8 +1,9 @@
 """What every reader yields: plain shapes that know nothing of a review."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from math import comb
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -11,6 +12,7 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 ELLIPSE_VERTICES = 64
+CURVE_STEPS = 10
 MAX_COORDINATE = 1e7
 # What reading a shape raises when the file holds something else in its place.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError)
@@ -101,6 +103,12 @@ def ellipse_within(corners: ArrayLike) -> shapely.Polygon:
     vertices = vertices_of(corners)
     low, high = vertices.min(0), vertices.max(0)
     return ellipse((low + high) / 2, (high - low) / 2)
+
+
+def bezier(controls: Sequence[NDArray]) -> NDArray[np.float64]:
+    """Points along a Bézier curve, after its start. Controls of shape (n, 1, 2) give n curves."""
+    degree, along = len(controls) - 1, np.linspace(0, 1, CURVE_STEPS + 1)[1:, None]
+    return np.sum([comb(degree, k) * along**k * (1 - along) ** (degree - k) * at for k, at in enumerate(controls)], 0)
 
 
 def hex_colour(red: int, green: int, blue: int) -> str:

@@ -4,7 +4,6 @@ import struct
 import zlib
 from collections.abc import Iterator
 from functools import reduce
-from math import comb
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -19,12 +18,14 @@ from cellseg_desktop.exchange.shapes import (
     Role,
     Shape,
     attempt,
+    bezier,
     dots,
     ellipse_within,
     hex_colour,
     line,
     polygon,
     rectangle,
+    vertices_of,
 )
 
 MAX_ROI_BYTES = 16 << 20
@@ -33,7 +34,6 @@ MAX_UNPACKED_BYTES = 2 << 30
 PIXEL_CENTRE = 0.5
 MOVE_TO, LINE_TO, CLOSE = 0, 1, 4
 _POINTS_OF_STEP = {MOVE_TO: 1, LINE_TO: 1, 2: 2, 3: 3, CLOSE: 0}
-_CURVE_STEPS = 12
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE, ROI_TYPE.ANGLE)
 
 
@@ -97,16 +97,13 @@ def _geometry(roi: ImagejRoi) -> shapely.Geometry:
 def _rings(steps: NDArray[np.float32]) -> list[list[NDArray]]:
     """The rings of a Java path. roifile does not follow curves, which ovals joined with OR are made of."""
     rings: list[list[NDArray]] = []
-    along, at = np.linspace(0, 1, _CURVE_STEPS + 1)[1:, None], 0
+    at = 0
     while at < len(steps):
         step = int(steps[at])
         degree = _POINTS_OF_STEP[step]
-        points = steps[at + 1 : at + 1 + 2 * degree].reshape(degree, 2)
+        points = vertices_of(steps[at + 1 : at + 1 + 2 * degree].reshape(degree, 2))
         at += 1 + 2 * degree
         if step == MOVE_TO:
             rings.append([])
-        if degree > 1:
-            controls = enumerate([rings[-1][-1], *points])
-            points = np.sum([comb(degree, k) * along**k * (1 - along) ** (degree - k) * p for k, p in controls], 0)
-        rings[-1].extend(points)
+        rings[-1].extend(bezier([rings[-1][-1], *points]) if degree > 1 else points)
     return rings

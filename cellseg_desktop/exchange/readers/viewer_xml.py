@@ -16,6 +16,7 @@ from cellseg_desktop.exchange.shapes import (
     Role,
     Shape,
     attempt,
+    bezier,
     dots,
     ellipse_within,
     hex_colour,
@@ -27,15 +28,18 @@ from cellseg_desktop.exchange.shapes import (
 
 MAX_BYTES = 1 << 30
 MAX_DEPTH = 64
-_SPLINE_STEPS = 8
 
 
 def _spline(points: Any) -> shapely.Polygon:
-    """The closed Catmull-Rom curve through the points."""
-    before, start, end, after = (np.roll(vertices_of(points), shift, 0)[:, None] for shift in (1, 0, -1, -2))
-    t = np.linspace(0, 1, _SPLINE_STEPS, endpoint=False)[:, None]
-    bend = 2 * before - 5 * start + 4 * end - after + t * (3 * (start - end) + after - before)
-    return polygon((start + t * (end - before + t * bend) / 2).reshape(-1, 2))
+    """The closed centripetal Catmull-Rom curve that ASAP draws through the points."""
+    knots = vertices_of(points)
+    knots = knots[(knots != np.roll(knots, 1, 0)).any(1)][:, None]
+    chords = np.roll(knots, -1, 0) - knots
+    spans = np.linalg.norm(chords, axis=2, keepdims=True) ** 0.5
+    speeds, spans_before = chords / spans, np.roll(spans, 1, 0)
+    tangents = (np.roll(speeds, 1, 0) * spans + speeds * spans_before) / (spans + spans_before)
+    ends, end_tangents = np.roll(knots, -1, 0), np.roll(tangents, -1, 0)
+    return polygon(bezier([knots, knots + tangents * spans / 3, ends - end_tangents * spans / 3, ends]).reshape(-1, 2))
 
 
 _BUILDERS: dict[str, Callable[[Any], shapely.Geometry]] = {
