@@ -1,0 +1,96 @@
+"""PNG, JPEG, BMP, WebP and JPEG 2000: ordinary pictures, which are decoded in one piece."""
+
+import mmap
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.slides import colour, jpeg
+from cellseg_desktop.slides.faults import CUT_SHORT, MAX_WHOLE_PIXELS, UnusableError, check_limit, pick_scene
+from cellseg_desktop.slides.files import OpenFiles, SharedFile
+from cellseg_desktop.slides.pixel_size import UM_PER_UNIT, spacing_of_resolution
+from cellseg_desktop.slides.source import Pixels, Source, StoredLevel
+
+Image.MAX_IMAGE_PIXELS = None  # our own limit is checked instead
+_LAST_MARKER = {"JPEG": jpeg.END, "MPO": jpeg.END, "JPEG2000": jpeg.END, "PNG": b"IEND"}
+_MOST_PIXELS_PER_BYTE = {"JPEG": 1024, "PNG": 8400}  # beyond what their compression can reach
+_DECODED_AT_OPEN = 1_000_000
+
+
+def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
+    file = files.shared(path)
+    with path.open("rb") as stream, Image.open(stream) as image:
+        _check_whole(image, stream.fileno(), stream.tell(), file.size)
+        # Asked for its EXIF data, Pillow would decode a whole PNG.
+        exif = Image.Image.getexif(image)
+        level = whole_level(image, file)
+        if image.width * image.height <= _DECODED_AT_OPEN:
+            level.decode(Box(0, 0, *image.size))
+        dpi, orientation = image.info.get("dpi"), exif.get(ExifTags.Base.Orientation)
+        tags = (ExifTags.Base.Make, ExifTags.Base.Model, ExifTags.Base.Software, ExifTags.Base.DateTime)
+        is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
+        return Source(
+            format=str(image.format),
+            main_file=path,
+            levels=[level],
+            spacing=spacing_of_resolution(float(dpi[0]), float(dpi[1]), UM_PER_UNIT["inch"]) if dpi else None,
+            orientation=orientation if orientation in range(1, 9) else 1,
+            icc_profile=image.info.get("icc_profile"),
+            scene=pick_scene(scene, [1]),
+            notice=colour.GREY_NOTICE if is_grey else "",
+            properties={tag.name: str(exif[tag]).strip("\0 ") for tag in tags if tag in exif},
+        )
+
+
+def whole_level(image: Image.Image, file: SharedFile, frame: int = 0) -> StoredLevel:
+    size = image.size
+    check_limit(size[0] * size[1], MAX_WHOLE_PIXELS, "pixels in one piece (save larger pictures as tiled TIFF)")
+    if image.format not in ("JPEG", "MPO") or image.mode == "CMYK":
+        return StoredLevel(*size, size, lambda _: _decode(file.read(0, file.size), frame))
+
+    def decode_jpeg(_: Box, half: bool) -> Pixels:
+        data = file.read(0, file.size)
+        try:
+            return jpeg.decode_jpeg(data, size, half=half)
+        except ValueError as error:
+            if "Corrupt" in str(error) and "extraneous" not in str(error):
+                raise
+            # Cameras pad and mislabel their files in harmless ways.
+            return jpeg.decode_jpeg(data, size, half=half, strict=False)
+
+    return StoredLevel(*size, size, partial(decode_jpeg, half=False), partial(decode_jpeg, half=True))
+
+
+def _check_whole(image: Image.Image, descriptor: int, header_end: int, size: int) -> None:
+    """Refuse a file that was cut short, without decoding it."""
+    kind = str(image.format)
+    if kind in _MOST_PIXELS_PER_BYTE and image.width * image.height > size * _MOST_PIXELS_PER_BYTE[kind]:
+        raise UnusableError(f"it claims {image.width:,} x {image.height:,} pixels but is too short to hold them")
+    if kind in _LAST_MARKER:
+        with mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as data:
+            if data.rfind(_LAST_MARKER[kind], size - 64 if kind == "JPEG2000" else header_end) < 0:
+                raise UnusableError(CUT_SHORT)
+    for codec, _, offset, arguments in getattr(image, "tile", ()):
+        if kind == "BMP" and codec == "raw" and offset + arguments[1] * image.height > size:
+            raise UnusableError(CUT_SHORT)
+
+
+def _decode(data: bytes, frame: int) -> Pixels:
+    with Image.open(BytesIO(data)) as image:
+        image.seek(frame)
+        if image.format == "TIFF":
+            image.getexif().pop(ExifTags.Base.Orientation, None)  # or Pillow would turn it too
+        if image.mode.startswith(("I", "F")):
+            samples = np.asarray(image)
+            return colour.grey_as_rgb(colour.to_bytes(samples, *colour.value_range(samples, 16)))
+        pixels = np.empty((image.height, image.width, 3), np.uint8)
+        for top in range(0, image.height, 256):  # in bands, so that no conversion copies the whole picture
+            band = image.crop((0, top, image.width, min(top + 256, image.height)))
+            if band.has_transparency_data:
+                band = Image.alpha_composite(Image.new("RGBA", band.size, "white"), band.convert("RGBA"))
+            pixels[top : top + 256] = band if band.mode == "RGB" else band.convert("RGB")
+        return pixels

@@ -1,0 +1,186 @@
+"""The stored samples of one TIFF page, from its tiles or strips."""
+
+import mmap
+import zlib
+from collections.abc import Iterator
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, TIFF
+
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.paths import replacing
+from cellseg_desktop.slides import faults, jpeg
+from cellseg_desktop.slides.disk_cache import cached_file
+from cellseg_desktop.slides.faults import UnusableError
+from cellseg_desktop.slides.files import Once, OpenFiles, SharedFile
+from cellseg_desktop.slides.pyramid import LARGE_PIXELS, WIDEST_STRIP
+
+_BAND_PIXELS = 1 << 18  # thin strips are read in bands of about this size
+_CHUNK = 1 << 22
+_DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
+_BYTE_CODECS = (*_DEFLATE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD)
+_BEST_RATIO = 40_000  # beyond any of those codecs
+
+
+class Segments:
+    """`page` is a tifffile page or frame, whose file need only be open while this is being made."""
+
+    def __init__(self, page: Any, files: OpenFiles) -> None:
+        self.key = key = page.keyframe
+        self._files, self._file = files, files.shared(Path(page.parent.filehandle.path))
+        self._offsets, self._lengths = page.dataoffsets, page.databytecounts
+        self._width = key.tilewidth if key.is_tiled else key.imagewidth
+        self._height = key.tilelength if key.is_tiled else min(key.rowsperstrip, key.imagelength)
+        self._planes = key.samplesperpixel if key.planarconfig == PLANARCONFIG.SEPARATE else 1
+        self._check()
+        self._decode, self._tables = key.decode, page.jpegtables
+        self._dtype = key.dtype.newbyteorder(key.parent.byteorder)
+        self._pixel_bytes = key.samplesperpixel // self._planes * self._dtype.itemsize
+        self.is_plain_jpeg = (
+            key.compression == COMPRESSION.JPEG
+            and (key.bitspersample, key.samplesperpixel, self._planes) == (8, 3, 1)
+            and key.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+        )
+        self._rows = self._plain_rows()
+        if self._rows:
+            width = self._width if self._width <= WIDEST_STRIP or key.predictor != PREDICTOR.NONE else 4096
+            self.tile_size = width, 2 * ceil(_BAND_PIXELS / width / 2)
+        else:
+            limit = faults.MAX_TILE_PIXELS if key.is_tiled and not key.jpegheader else faults.MAX_WHOLE_PIXELS
+            faults.check_limit(self._width * self._height, limit, "pixels in one tile or strip")
+            count = max(1, _BAND_PIXELS // (self._width * self._height)) if self._height < 64 else 1
+            self.tile_size = self._width, self._height * (count + count * self._height % 2)
+        self.halves_quickly = self.is_plain_jpeg and self._height % 2 == 0
+
+    def samples(self, tile: Box) -> NDArray:
+        """(height, width, samples) of one tile of `tile_size`; it may reach past the page's edge."""
+        read = self._read_rows if self._rows else self._read_segments
+        planes = [read(tile, plane) for plane in range(self._planes)]
+        return planes[0] if len(planes) == 1 else np.concatenate(planes, axis=-1)
+
+    def is_absent(self, tile: Box) -> bool:
+        """Scanners leave out tiles of blank glass."""
+        return not any(self._lengths[index] for index in self._indices(tile, 0))
+
+    def jpeg_pixels(self, tile: Box, half: bool) -> NDArray[np.uint8]:
+        size, parts = (self._width, self._height), []
+        for _, data in self._encoded(tile, 0):
+            if data:
+                parts.append(jpeg.decode_jpeg(self._jpeg_stream(data), size, half=half))
+            else:
+                parts.append(np.full((ceil(size[1] / (1 + half)), ceil(size[0] / (1 + half)), 3), 255, np.uint8))
+        return _stacked(parts)
+
+    def _jpeg_stream(self, data: memoryview) -> bytes:
+        if self.key.jpegheader:  # NDPI: the run between two restart markers of one huge JPEG
+            return b"".join([self.key.jpegheader, data[:-2], jpeg.END])
+        colour_space = jpeg.HOLDS_RGB if self.key.photometric == PHOTOMETRIC.RGB else b""
+        return b"".join([jpeg.START, colour_space, (self._tables or b"")[2:-2], data[2:]])
+
+    def _indices(self, tile: Box, plane: int) -> list[int]:
+        across, down = ceil(self.key.imagewidth / self._width), ceil(self.key.imagelength / self._height)
+        rows = range(tile.y // self._height, ceil(tile.bottom / self._height))
+        return [(plane * down * self.key.imagedepth + row) * across + tile.x // self._width for row in rows]
+
+    def _encoded(self, tile: Box, plane: int) -> Iterator[tuple[int, memoryview]]:
+        indices = self._indices(tile, plane)
+        spans = [(self._offsets[index], self._lengths[index]) if self._lengths[index] else (0, 0) for index in indices]
+        return zip(indices, self._file.read_spans(spans), strict=True)
+
+    def _read_segments(self, tile: Box, plane: int) -> NDArray:
+        parts = []
+        for index, data in self._encoded(tile, plane):
+            samples, _, shape = self._decode(
+                bytes(data) or None, index, jpegtables=self._tables, jpegheader=self.key.jpegheader
+            )
+            parts.append(np.full(shape[1:], -1).astype(self.key.dtype) if samples is None else samples[0])
+        return _stacked(parts)
+
+    def _plain_rows(self) -> Once[tuple[SharedFile, Any]] | None:
+        """A file of uncompressed strips, and their offsets, where single rows can or must be read."""
+        key = self.key
+        if key.is_tiled or key.bitspersample != 8 * self._dtype.itemsize or key.fillorder != 1 or 0 in self._lengths:
+            return None
+        if key.compression == COMPRESSION.NONE and key.predictor == PREDICTOR.NONE:
+            if sum(self._lengths) < key.nbytes > self._file.size:
+                raise UnusableError(faults.CUT_SHORT)
+            return Once(lambda: (self._file, self._offsets))
+        is_giant = self._width * self._height > LARGE_PIXELS
+        if is_giant and key.compression in _BYTE_CODECS and key.predictor in (PREDICTOR.NONE, PREDICTOR.HORIZONTAL):
+            if key.nbytes > _BEST_RATIO * sum(self._lengths):
+                raise UnusableError("it claims far more pixels than its data can hold")
+            return Once(self._unpack)
+        return None
+
+    def _read_rows(self, tile: Box, plane: int) -> NDArray:
+        assert self._rows
+        file, offsets = self._rows()
+        first, row_bytes = plane * ceil(self.key.imagelength / self._height), self._width * self._pixel_bytes
+        starts = (offsets[first + y // self._height] + y % self._height * row_bytes for y in range(tile.y, tile.bottom))
+        rows = file.read_spans((start + tile.x * self._pixel_bytes, tile.width * self._pixel_bytes) for start in starts)
+        samples = np.frombuffer(b"".join(rows), self._dtype).reshape(tile.height, tile.width, -1)
+        if self.key.predictor == PREDICTOR.HORIZONTAL:
+            return samples.cumsum(axis=1, dtype=self.key.dtype)
+        return samples.astype(self.key.dtype, copy=False)
+
+    def _unpack(self) -> tuple[SharedFile, range]:
+        """Decompress strips that are too large for memory into the cache folder."""
+        strip_bytes = self._width * self._height * self._pixel_bytes
+        starts = range(0, strip_bytes * len(self._offsets), strip_bytes)
+        path = cached_file(f"{self._file.digest()}-{self._file.path.stat().st_mtime_ns}-{self._offsets[0]}.raw")
+        if not path.exists():
+            with replacing(path) as draft, draft.open("w+b") as out:
+                for start, offset, length in zip(starts, self._offsets, self._lengths, strict=True):
+                    out.seek(start)
+                    if self.key.compression in _DEFLATE:
+                        out.writelines(self._inflated(offset, length, strip_bytes))
+                    else:
+                        self._decompress_mapped(offset, length, out, strip_bytes)
+        return self._files.shared(path), starts
+
+    def _inflated(self, offset: int, length: int, wanted: int) -> Iterator[bytes]:
+        inflater = zlib.decompressobj()
+        for start in range(offset, offset + length, _CHUNK):
+            data = self._file.read(start, min(_CHUNK, offset + length - start))
+            while wanted > 0 and (chunk := inflater.decompress(data, min(_CHUNK, wanted))):
+                data, wanted = inflater.unconsumed_tail, wanted - len(chunk)
+                yield chunk
+
+    def _decompress_mapped(self, offset: int, length: int, out: Any, wanted: int) -> None:
+        """These codecs cannot stream, so both sides are mapped files, which the system pages out as it needs."""
+        start = out.tell()
+        out.truncate(start + wanted)
+        with (
+            self._file.path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as source,
+            mmap.mmap(out.fileno(), 0) as target,
+        ):
+            decompress = TIFF.DECOMPRESSORS[self.key.compression]
+            written = len(decompress(memoryview(source)[offset : offset + length], out=memoryview(target)[start:]))
+        out.truncate(start + written)
+
+    def _check(self) -> None:
+        key = self.key
+        faults.check_size(key.imagewidth, key.imagelength)
+        faults.check_limit(key.samplesperpixel, faults.MAX_SAMPLES, "samples in a pixel")
+        if key.dtype is None or key.dtype.kind not in "buif":
+            raise UnusableError(f"its {key.bitspersample}-bit samples are of a kind that cannot be read")
+        if key.compression != COMPRESSION.NONE and key.compression not in TIFF.DECOMPRESSORS:
+            raise UnusableError(f"its compression ({key.compression!r}) cannot be read; save it with LZW or JPEG")
+        needed = self._planes * ceil(key.imagewidth / self._width) * ceil(key.imagelength / self._height)
+        if min(len(self._offsets), len(self._lengths)) < needed:
+            size = f"{key.imagewidth:,} x {key.imagelength:,}"
+            raise UnusableError(f"it claims {size} pixels but lacks the data for them: it is damaged or cut short")
+        # Some writers overstate the length of an uncompressed tile.
+        longest = key.nbytes if key.compression == COMPRESSION.NONE else self._file.size
+        lengths = np.minimum(np.array(self._lengths[:needed], np.uint64), longest)
+        if ((np.array(self._offsets[:needed], np.uint64) + lengths)[lengths > 0] > self._file.size).any():
+            raise UnusableError(faults.CUT_SHORT)
+
+
+def _stacked(parts: list[NDArray]) -> NDArray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
