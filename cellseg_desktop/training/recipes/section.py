@@ -1,0 +1,118 @@
+"""The `section` model: a wide network learns from the labels, then teaches the slim one that ships."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cellseg_desktop.segmentation.model_folder import Card, Model, ModelClass
+from cellseg_desktop.segmentation.network import FastNetwork
+from cellseg_desktop.segmentation.watershed import Separation
+from cellseg_desktop.segmentation.weights import save_model
+from cellseg_desktop.training.fields import Augmentation, FieldSource
+from cellseg_desktop.training.loop import Run
+from cellseg_desktop.training.outlines import train_outlines, validate
+from cellseg_desktop.training.pasting import cut_out, pasted
+from cellseg_desktop.training.red_cells import with_red_cells, with_red_spots_ignored
+from cellseg_desktop.training.samples import Sample, in_parallel, read_samples, split_by_slide, weighted
+
+DATA_UM_PER_PX = 0.25
+SHARES = {"monuseg-train": 0.5, "nuinsseg": 0.4, "tnbc": 0.1}
+HELD_OUT = 0.1
+PASTED_FIELDS, PASTED_SHARE, PASTED_SIZE = 800, 0.27, 512
+TEACHER: dict = {"widths": (48, 96, 160, 256), "down": (2, 3, 4, 4), "up": (2, 3, 2), "classes": 2}
+STUDENT: dict = {"widths": (16, 32, 64, 96), "down": (1, 2, 2, 3), "up": (1, 2, 1), "classes": 2}
+SEPARATION = Separation()
+CARD = Card(
+    name="section",
+    description="Nuclei (blue cells) and erythrocytes (red cells) in H&E sections.",
+    method="section",
+    specimen="section",
+    classes=(ModelClass("blue cell", "#00b4ff"), ModelClass("red cell", "#ffb000")),
+    um_per_px=0.5,
+    cell_diameter_px=13.0,
+    networks={"outlines": {"architecture": "fast"} | STUDENT},
+    settings={"separation": SEPARATION._asdict()},
+    data=(
+        "NuInsSeg, Mahbod et al. (CC BY 4.0)",
+        "TNBC, Naylor et al. (CC BY 4.0)",
+        "MoNuSeg training set, Kumar et al. (CC BY-NC-SA 4.0)",
+    ),
+    notes=(
+        "The red cell class is model-labelled: it was learned from drawn red cells pasted into real tissue, and "
+        "from a larger network's labels of real ones. No person outlined any.",
+        "No bone marrow was in the training data.",
+    ),
+    licence="CC BY-NC-SA 4.0: for non-commercial use only",
+)
+
+
+def train(data: Path, out: Path, run: Run) -> Model:
+    """`data` holds the sets of SHARES, each with images/ and labels/."""
+    training, validation = read_sets(data, run.seed)
+    source = FieldSource(with_made_samples(training, run.seed), CARD.um_per_px, Augmentation(), run.device)
+    stage, teacher = run.stage("teacher", 0.45), FastNetwork(**TEACHER)
+    train_outlines(teacher, source, stage, learning_rate=2e-3)
+    stage, student = run.stage("student", 0.55), FastNetwork(**STUDENT)
+    train_outlines(student, source, stage, teacher, learning_rate=6e-3)
+    scores = {
+        f"{name}, held out": validate(student, samples, CARD.um_per_px, SEPARATION, only=0)
+        for name, samples in validation.items()
+        if samples
+    }
+    return save_model(out, replace(CARD, scores=scores), {"outlines": student})
+
+
+def read_sets(data: Path, seed: int) -> tuple[list[Sample], dict[str, list[Sample]]]:
+    """The training samples, and each set's validation samples."""
+    training, validation = [], {}
+    for name, share in SHARES.items():
+        samples = [replace(s, slide=_slide_of(name, s.name)) for s in read_samples(data / name, DATA_UM_PER_PX)]
+        kept, validation[name] = split_by_slide(samples, HELD_OUT, seed)
+        # Crowded pictures are drawn more often: marrow is crowded.
+        training += weighted([replace(s, weight=np.sqrt(10 + s.labels.max())) for s in kept], share)
+    return in_parallel(with_red_spots_ignored, training), validation
+
+
+def with_made_samples(samples: list[Sample], seed: int) -> list[Sample]:
+    """Add copies with red cells and giant nuclei, and blank glass."""
+    chances = np.array([sample.weight for sample in samples])
+
+    def made(index: int) -> Sample:
+        random = np.random.default_rng([seed, index])
+        sample = samples[random.choice(len(samples), p=chances / chances.sum())]
+        top, left = random.integers(0, np.maximum(np.array(sample.labels.shape) - PASTED_SIZE, 0) + 1)
+        field = sample.cropped(slice(top, top + PASTED_SIZE), slice(left, left + PASTED_SIZE))
+        field = _with_giant_nucleus(field, random) if index % 4 == 0 else field
+        return replace(field if index % 8 == 0 else with_red_cells(field, random), weight=1)
+
+    copies = weighted(in_parallel(made, range(PASTED_FIELDS)), PASTED_SHARE)
+    return weighted(samples, 1 - PASTED_SHARE) + copies + weighted(_blank_glass(seed), 0.01)
+
+
+def _with_giant_nucleus(field: Sample, random: np.random.Generator) -> Sample:
+    """Enlarge one of the field's larger nuclei to the size of a megakaryocyte's, which the data lacks."""
+    areas = np.bincount(field.labels.ravel())
+    areas[0] = areas[field.labels[[0, -1]]] = areas[field.labels[:, [0, -1]]] = 0
+    cell = random.choice(np.argsort(areas)[-3:])
+    if areas[cell] < 500:
+        return field
+    zoom = random.uniform(18, 44) / (np.sqrt(areas[cell] * 4 / np.pi) * field.um_per_px)
+    piece = cut_out(field, cell, 4).resampled(field.um_per_px / zoom)
+    room = np.array(field.labels.shape) - piece.labels.shape
+    if room.min() <= 0:
+        return field
+    y, x = random.integers(0, room)
+    return pasted(field, piece, x, y, rim=3 * zoom)
+
+
+def _blank_glass(seed: int) -> list[Sample]:
+    random, shape = np.random.default_rng(seed), (384, 384)
+    pictures = [random.normal(level, noise, (*shape, 3)) for level in (150, 200, 245) for noise in (1, 6, 16)]
+    nothing = np.zeros(shape, np.int32)
+    return [Sample("glass", rgb.clip(0, 255).astype(np.uint8), nothing, DATA_UM_PER_PX) for rgb in pictures]
+
+
+def _slide_of(source: str, stem: str) -> str:
+    """TNBC names its pictures <patient>_<number>. NuInsSeg does not say which slide a picture is from."""
+    return stem.split("_")[0] if source == "tnbc" else stem
