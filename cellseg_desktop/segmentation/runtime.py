@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.segmentation.devices import Device
@@ -58,16 +57,8 @@ class _CpuRunner:
         options.enable_mem_pattern = False  # it would plan, and keep, a block for each shape of tile
         options.log_severity_level = 4
         try:
-            # The session does not own these arrays, so they must live as long as it does.
-            self._weights = {
-                key: onnxruntime.OrtValue.ortvalue_from_numpy(value.astype(np.float32))
-                for key, value in load_file(model.weights_path(name)).items()
-                if value.dtype.kind == "f"
-            }
-            options.add_external_initializers(list(self._weights), list(self._weights.values()))
-            graph = model.graph_path(name).read_bytes()
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=0)
-        except Exception as error:  # the errors of these two libraries share no other base
+            self._session = onnxruntime.InferenceSession(model.graph_path(name), options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no other base
             raise FileError(model.folder, f"the network '{name}' is damaged: {error}") from error
 
     def __call__(self, batch: NDArray[np.uint8]) -> list[NDArray[np.float32]]:

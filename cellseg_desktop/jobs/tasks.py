@@ -1,0 +1,87 @@
+"""The slow steps of a count, as functions that a thread or the worker process can run. Each takes the slide first.
+
+They import what they need when they run, so that the window can name them without loading any of it.
+"""
+
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+
+from cellseg_desktop.errors import FileError
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.segmentation.found import FoundCells
+from cellseg_desktop.segmentation.model_folder import Model
+from cellseg_desktop.segmentation.scaled import ScaledSlide
+from cellseg_desktop.slides import Slide, open_slide
+
+if TYPE_CHECKING:
+    from cellseg_desktop.segmentation.finder import Finder, Findings
+
+_KEPT_FINDERS = 3
+_CANDIDATES, _SAMPLED_SLIDES = 24, 8
+_finders: dict[tuple[str, str], "Finder"] = {}
+_loading = threading.Lock()
+_last_tissue: dict[tuple[str, float], shapely.Geometry] = {}
+
+
+def load_finder(model: Model, device: str) -> "Finder":
+    """The model, ready to run at full speed. The last few are kept."""
+    from cellseg_desktop.segmentation.finder import Finder
+
+    key = model.hash, device
+    with _loading:
+        finder = _finders.pop(key, None)
+        if finder is None:
+            finder = Finder(model, device)
+            finder.method.outline(np.zeros((32, 32, 3), np.uint8))
+        _finders[key] = finder
+        if len(_finders) > _KEPT_FINDERS:
+            del _finders[next(iter(_finders))]
+        return finder
+
+
+def warm_up(slide: Slide, model: Model, device: str) -> None:
+    load_finder(model, device)
+
+
+def find_tissue(slide: Slide, um_per_px: float) -> shapely.Geometry:
+    """The last answer is kept, since people count one view after another."""
+    from cellseg_desktop.segmentation import tissue
+
+    key = slide.fingerprint, um_per_px
+    shape = _last_tissue.get(key)
+    if shape is None:
+        shape = tissue.find_tissue(slide, um_per_px)
+        _last_tissue.clear()
+        _last_tissue[key] = shape
+    return shape
+
+
+def estimate_scale(slide: Slide, model: Model, device: str, others: Sequence[Path]) -> float | None:
+    """One downsample from this slide and a few of the others that are like it; None if they show no cells."""
+    from cellseg_desktop.segmentation.scale import estimate_downsample
+
+    with ExitStack() as stack:
+        alike = [slide]
+        for path in others[:: ceil(len(others) / _CANDIDATES) or 1]:
+            with suppress(FileError):
+                other = stack.enter_context(open_slide(path))
+                if other.box == slide.box and not other.pixel_size:
+                    alike.append(other)
+        sample = alike[:: ceil(len(alike) / _SAMPLED_SLIDES)]
+        return estimate_downsample(load_finder(model, device).method, model.card, sample)
+
+
+def count_area(slide: Slide, model: Model, device: str, downsample: float, area: shapely.Geometry) -> "Findings":
+    return load_finder(model, device).find(ScaledSlide(slide, downsample), area)
+
+
+def probe(slide: Slide, model: Model, device: str, downsample: float, box: Box, splitting: float) -> FoundCells:
+    area = shapely.box(*box.intersection(slide.box).bounds)
+    return load_finder(model, device).find(ScaledSlide(slide, downsample), area, splitting).cells
