@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from cellseg_desktop.slides.source import Pixels
 
-GREY_NOTICE = "It has no colour. The models are made for stained brightfield slides, so check any count."
-CHANNELS_NOTICE = (
-    "Its {} channels are shown as colours. If it is a fluorescence image, "
-    "the models, which are made for stained brightfield slides, will not count it correctly."
-)
 _CHANNEL_COLOURS = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 1, 1), (1, 0, 1), (1, 1, 0)], np.float32)
+
+
+def notice_of_channels(channels: int) -> str:
+    """The warning for a picture that is stored as grey channels rather than as colour."""
+    shown = "It has no colour." if channels == 1 else f"Its {channels} channels are shown as colours."
+    return f"{shown} The models are made for stained brightfield slides and cannot count fluorescence."
 
 
 def value_range(samples: NDArray, bits: int) -> tuple[float, float]:

@@ -41,7 +41,7 @@ def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
             orientation=orientation if orientation in range(1, 9) else 1,
             icc_profile=image.info.get("icc_profile"),
             scene=pick_scene(scene, [1]),
-            notice=colour.GREY_NOTICE if is_grey else "",
+            notice=colour.notice_of_channels(1) if is_grey else "",
             properties={tag.name: str(exif[tag]).strip("\0 ") for tag in tags if tag in exif},
         )
 

@@ -11,7 +11,11 @@ _LARGEST_TAGGED_UM = 20.0  # 1200 dpi is 21.2 µm: anything coarser is a print r
 _TYPED = re.compile(r"(\d+[.,]?\d*|[.,]\d+)\s*(nm|[uµμ]m?|microns?|mpp)?\s*(?:(?:/|per)\s*(?:px|pixel))?", re.I)
 UM_PER_UNIT = {
     **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1.0),
-    "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "inch": 25400.0,
+    "nm": 1e-3,
+    "mm": 1e3,
+    "cm": 1e4,
+    "m": 1e6,
+    "inch": 25400.0,
 }
 
 

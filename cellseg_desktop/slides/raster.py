@@ -68,7 +68,7 @@ class Raster:
         def make(tile: Box) -> Patch:
             needed = tile.scaled(step).padded(3).intersection(self.box)
             if not needed.area:
-                return Patch(np.full((tile.height, tile.width, 3), 255, np.uint8))
+                return Patch(white(tile))
             pixels, damaged = self.read(needed)
             smooth = pixels if step < _SHARP_BELOW else cv2.sepFilter2D(pixels, -1, kernel, kernel)
             left, top = (tile.x + 0.5) * step - 0.5 - needed.x, (tile.y + 0.5) * step - 0.5 - needed.y
@@ -104,6 +104,10 @@ class Raster:
 
         shown = swapped(self.box)
         return Raster(shown.width, shown.height, self.downsample, make, (TILE, TILE))
+
+
+def white(box: Box) -> Pixels:
+    return np.full((box.height, box.width, 3), 255, np.uint8)
 
 
 def halve(pixels: Pixels) -> Pixels:

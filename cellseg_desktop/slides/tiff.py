@@ -123,9 +123,7 @@ def _notice_of(page: tifffile.TiffPage, channels: int) -> str:
     is_grey = page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
     if is_grey:
         channels *= page.samplesperpixel - sum(map(bool, page.extrasamples))
-    if channels > 1:
-        return colour.CHANNELS_NOTICE.format(channels)
-    return colour.GREY_NOTICE if is_grey else ""
+    return colour.notice_of_channels(channels) if is_grey or channels > 1 else ""
 
 
 def _area(series: TiffPageSeries) -> int:

@@ -14,6 +14,7 @@ from cellseg_desktop.geometry import Box
 from cellseg_desktop.slides import colour
 from cellseg_desktop.slides.faults import MAX_SAMPLES, UnusableError, check_limit
 from cellseg_desktop.slides.files import Once, OpenFiles
+from cellseg_desktop.slides.raster import white
 from cellseg_desktop.slides.source import Pixels, StoredLevel
 from cellseg_desktop.slides.tiff_segments import Segments
 
@@ -40,7 +41,7 @@ def stored_level(pages: Sequence[Any], files: OpenFiles, sampled: Sequence[Any] 
 
     def decode(tile: Box) -> Pixels:
         if first.is_absent(tile):
-            return np.full((tile.height, tile.width, 3), 255, np.uint8)
+            return white(tile)
         samples = [channel.samples(tile) for channel in channels]
         return as_rgb(samples[0] if len(samples) == 1 else np.concatenate(samples, axis=-1))
 
