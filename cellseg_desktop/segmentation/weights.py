@@ -18,7 +18,7 @@ from cellseg_desktop.segmentation.model_folder import Card, Model, load_model, w
 
 # A card only chooses among these, so loading a model runs no code from it.
 # Each takes uint8 RGB (N, H, W, 3) and has a `stride`, or an `input_size` if H and W are fixed.
-ARCHITECTURES = {"fast": ("network", "FastNetwork")}
+ARCHITECTURES = {"fast": ("network", "FastNetwork"), "classifier": ("classifier", "CellClassifier")}
 
 
 def build_network(spec: dict[str, Any]) -> nn.Module:
