@@ -8,12 +8,15 @@ import numpy as np
 from cellseg_desktop.training.samples import Sample
 
 
+def around(sample: Sample, cell: int, margin: int) -> Sample:
+    """The part of the sample that reaches `margin` pixels beyond one cell."""
+    x, y, width, height = cv2.boundingRect((sample.labels == cell).view(np.uint8))
+    return sample.cropped(slice(max(y - margin, 0), y + height + margin), slice(max(x - margin, 0), x + width + margin))
+
+
 def cut_out(sample: Sample, cell: int, margin: int) -> Sample:
     """One cell, as label 1, with `margin` pixels of its surroundings."""
-    x, y, width, height = cv2.boundingRect((sample.labels == cell).view(np.uint8))
-    piece = sample.cropped(
-        slice(max(y - margin, 0), y + height + margin), slice(max(x - margin, 0), x + width + margin)
-    )
+    piece = around(sample, cell, margin)
     return replace(piece, labels=(piece.labels == cell).astype(np.int32), classes=sample.class_by_id()[[0, cell]])
 
 

@@ -1,9 +1,10 @@
 """Labels for red cells in sections, which no public set outlines.
 
 Drawn red cells, pasted into real tissue, teach the class; look-alikes drawn in the same way keep the network from
-learning the drawing instead. Real spots that may be red cells are set aside, for a teacher network to label.
+learning the drawing instead. A few real ones, found by colour and model-checked, anchor it.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -17,14 +18,24 @@ from cellseg_desktop.training.samples import Sample
 RED_CELL = 1  # class index
 
 
-def with_red_spots_ignored(sample: Sample) -> Sample:
-    """Set aside compact spots that are much richer in eosin than both their surroundings and the tissue."""
-    density = _smooth(_density(sample.rgb), 0.4 / sample.um_per_px)
-    eosin = np.minimum(density[..., 1], 1.5 * density[..., 2]) - density[..., 0]
-    floor = cv2.morphologyEx(eosin, cv2.MORPH_OPEN, np.ones((round(14 / sample.um_per_px),) * 2))
-    rich = (eosin > max(0.4, 1.45 * np.percentile(eosin, 75))) & (eosin - floor > 0.25) & (sample.labels == 0)
-    spots = cv2.morphologyEx(rich.view(np.uint8), cv2.MORPH_OPEN, _disc(2 / sample.um_per_px))
-    return replace(sample, ignore=(cv2.dilate(spots, _disc(2.5 / sample.um_per_px)) > 0) & (sample.labels == 0))
+def with_real_red_cells(sample: Sample, points: Sequence[tuple[int, int]]) -> Sample:
+    """Outline the red cell at each point by its colour. Spots like them elsewhere in the picture are ignored."""
+    if not points:
+        return sample
+    per_um, free = 1 / sample.um_per_px, sample.labels == 0
+    lab = cv2.cvtColor(np.exp(-_density(sample.rgb)).clip(0, 1), cv2.COLOR_RGB2Lab)
+    redness = _smooth(lab[..., 1] + 0.7 * lab[..., 2], 0.3 * per_um)
+    labels, classes, (rows, columns) = sample.labels.copy(), sample.class_by_id(), np.indices(free.shape)
+    for x, y in points:
+        near = np.hypot(columns - x, rows - y) < 4 * per_um
+        edge = 0.6 * redness[y, x] + 0.4 * np.percentile(redness[near], 30)
+        pieces = cv2.connectedComponents(_opened(near & (redness > edge) & (labels == 0), per_um), connectivity=4)[1]
+        labels[(pieces == pieces[y, x]) & (pieces > 0)] = len(classes)
+        classes = np.append(classes, RED_CELL)
+    alike = _opened(free & (redness > 0.85 * min(redness[y, x] for x, y in points)), 1.5 * per_um)
+    ignore = (cv2.dilate(alike, _disc(2 * per_um)) > 0) & (labels == 0)
+    rims = cv2.dilate((free & (labels > 0)).view(np.uint8), _disc(2 * per_um)) > 0
+    return replace(sample, labels=labels, classes=classes, ignore=ignore & ~rims)
 
 
 def with_red_cells(sample: Sample, random: np.random.Generator) -> Sample:
@@ -39,7 +50,7 @@ def with_red_cells(sample: Sample, random: np.random.Generator) -> Sample:
     free = labels == 0
     plasma = tissue * random.choice([0, 0.2, 0.5, 0.9]) * (1 + 0.15 * _noise(shape, per_um, random))[..., None]
     density = _blend(density, plasma, cleared & free, 0.4 * per_um)
-    diameter = random.uniform(4.2, 7.2) * per_um
+    diameter = random.uniform(3.8, 7.4) * per_um
     decoys = _shapes(_scatter(shape, random.integers(0, 14), random), diameter * random.uniform(0.7, 2), shape, random)
     decoys *= free & ~pools
     density = _paint(density, decoys, _decoy_colour(tissue, random), per_um, random)
@@ -74,7 +85,7 @@ def _eosin_colour(density: NDArray, labels: NDArray) -> NDArray[np.float32]:
 
 def _red_colour(tissue: NDArray, random: np.random.Generator) -> NDArray:
     """Denser in green than the tissue, and passing more red: from orange-red to crimson."""
-    red = min(tissue[0] * random.uniform(0.5, 1.25), 0.9) + random.uniform(0, 0.22)
+    red = min(tissue[0] * random.uniform(0.5, 1.4), 0.9) + random.uniform(0, 0.28)
     green = red + max((tissue[1] - tissue[0]) * random.uniform(1.2, 1.7), random.uniform(0.5, 1.3))
     return np.array([red, green, red + (green - red) * random.uniform(0.4, 0.9)])
 
@@ -192,3 +203,7 @@ def _smooth(picture: NDArray, sigma: float) -> NDArray:
 
 def _disc(diameter: float) -> NDArray:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(diameter) | 1,) * 2)
+
+
+def _opened(mask: NDArray, diameter: float) -> NDArray:
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _disc(diameter))

@@ -1,5 +1,6 @@
 """The `section` model: a wide network learns from the labels, then teaches the slim one that ships."""
 
+import csv
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,16 +10,17 @@ from cellseg_desktop.segmentation.model_folder import Card, Model, ModelClass
 from cellseg_desktop.segmentation.network import FastNetwork
 from cellseg_desktop.segmentation.watershed import Separation
 from cellseg_desktop.segmentation.weights import save_model
-from cellseg_desktop.training.fields import Augmentation, FieldSource
+from cellseg_desktop.training.fields import Augmentation, FieldSource, glass_colour
 from cellseg_desktop.training.loop import Run
 from cellseg_desktop.training.outlines import train_outlines, validate
-from cellseg_desktop.training.pasting import cut_out, pasted
-from cellseg_desktop.training.red_cells import with_red_cells, with_red_spots_ignored
+from cellseg_desktop.training.pasting import around, cut_out, pasted
+from cellseg_desktop.training.red_cells import RED_CELL, with_real_red_cells, with_red_cells
 from cellseg_desktop.training.samples import Sample, in_parallel, read_samples, split_by_slide, weighted
 
 DATA_UM_PER_PX = 0.25
 SHARES = {"monuseg-train": 0.5, "nuinsseg": 0.4, "tnbc": 0.1}
-HELD_OUT = 0.1
+HELD_OUT = 0.05
+RED_CELL_POINTS = Path(__file__).with_name("red_cell_points.csv")
 PASTED_FIELDS, PASTED_SHARE, PASTED_SIZE = 800, 0.27, 512
 TEACHER: dict = {"widths": (48, 96, 160, 256), "down": (2, 3, 4, 4), "up": (2, 3, 2), "classes": 2}
 STUDENT: dict = {"widths": (16, 32, 64, 96), "down": (1, 2, 2, 3), "up": (1, 2, 1), "classes": 2}
@@ -40,7 +42,7 @@ CARD = Card(
     ),
     notes=(
         "The red cell class is model-labelled: it was learned from drawn red cells pasted into real tissue, and "
-        "from a larger network's labels of real ones. No person outlined any.",
+        "from about 40 real ones that were found and outlined by colour. No person outlined any.",
         "No bone marrow was in the training data.",
     ),
     licence="CC BY-NC-SA 4.0: for non-commercial use only",
@@ -71,12 +73,19 @@ def read_sets(data: Path, seed: int) -> tuple[list[Sample], dict[str, list[Sampl
         kept, validation[name] = split_by_slide(samples, HELD_OUT, seed)
         # Crowded pictures are drawn more often: marrow is crowded.
         training += weighted([replace(s, weight=np.sqrt(10 + s.labels.max())) for s in kept], share)
-    return in_parallel(with_red_spots_ignored, training), validation
+    rows = list(csv.DictReader(RED_CELL_POINTS.read_text(encoding="utf-8").splitlines()))
+    return [
+        with_real_red_cells(sample, [(int(row["x"]), int(row["y"])) for row in rows if row["image"] == sample.name])
+        for sample in training
+    ], validation
 
 
 def with_made_samples(samples: list[Sample], seed: int) -> list[Sample]:
     """Add copies with red cells and giant nuclei, and blank glass."""
     chances = np.array([sample.weight for sample in samples])
+    real = [(s, int(cell)) for s in samples for cell in np.flatnonzero(s.class_by_id() == RED_CELL)]
+    pieces = [cut_out(sample, cell, 3) for sample, cell in real]
+    surroundings = [replace(around(sample, cell, 150), weight=1) for sample, cell in real]
 
     def made(index: int) -> Sample:
         random = np.random.default_rng([seed, index])
@@ -84,10 +93,14 @@ def with_made_samples(samples: list[Sample], seed: int) -> list[Sample]:
         top, left = random.integers(0, np.maximum(np.array(sample.labels.shape) - PASTED_SIZE, 0) + 1)
         field = sample.cropped(slice(top, top + PASTED_SIZE), slice(left, left + PASTED_SIZE))
         field = _with_giant_nucleus(field, random) if index % 4 == 0 else field
-        return replace(field if index % 8 == 0 else with_red_cells(field, random), weight=1)
+        light = glass_colour(field.rgb) / 255
+        for pick in random.permutation(len(pieces))[: 15 if index % 4 == 1 else 0]:
+            lit = replace(pieces[pick], rgb=(pieces[pick].rgb * light).astype(np.uint8))
+            field = _with_piece(field, lit, random, rim=2.5)
+        return replace(field if index % 8 < 2 else with_red_cells(field, random), weight=1)
 
     copies = weighted(in_parallel(made, range(PASTED_FIELDS)), PASTED_SHARE)
-    return weighted(samples, 1 - PASTED_SHARE) + copies + weighted(_blank_glass(seed), 0.01)
+    return weighted(samples, 1 - PASTED_SHARE) + copies + weighted(surroundings, 0.03) + weighted(_blank_glass(seed), 0.01)
 
 
 def _with_giant_nucleus(field: Sample, random: np.random.Generator) -> Sample:
@@ -98,12 +111,15 @@ def _with_giant_nucleus(field: Sample, random: np.random.Generator) -> Sample:
     if areas[cell] < 500:
         return field
     zoom = random.uniform(18, 44) / (np.sqrt(areas[cell] * 4 / np.pi) * field.um_per_px)
-    piece = cut_out(field, cell, 4).resampled(field.um_per_px / zoom)
+    return _with_piece(field, cut_out(field, cell, 4).resampled(field.um_per_px / zoom), random, rim=3 * zoom)
+
+
+def _with_piece(field: Sample, piece: Sample, random: np.random.Generator, rim: float) -> Sample:
     room = np.array(field.labels.shape) - piece.labels.shape
     if room.min() <= 0:
         return field
     y, x = random.integers(0, room)
-    return pasted(field, piece, x, y, rim=3 * zoom)
+    return pasted(field, piece, x, y, rim)
 
 
 def _blank_glass(seed: int) -> list[Sample]:
