@@ -1,6 +1,6 @@
 """Upright rectangles of whole pixels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import ceil, floor
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +21,12 @@ class Box(NamedTuple):
         """The smallest box that holds these bounds."""
         x, y = floor(left), floor(top)
         return cls(x, y, max(0, ceil(right) - x), max(0, ceil(bottom) - y))
+
+    @classmethod
+    def spanning(cls, boxes: Iterable["Box"]) -> "Box":
+        """The smallest box that holds all of these, of which there must be some."""
+        lefts, tops, rights, bottoms = zip(*(box.bounds for box in boxes), strict=True)
+        return cls.around(min(lefts), min(tops), max(rights), max(bottoms))
 
     @property
     def right(self) -> int:

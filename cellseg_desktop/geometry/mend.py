@@ -24,6 +24,14 @@ def all_mended(shapes: Sequence[shapely.Geometry] | NDArray) -> NDArray[np.objec
     return rounded
 
 
+def only_areas(shapes: Sequence[shapely.Geometry] | NDArray) -> NDArray[np.object_]:
+    """Valid shapes without the lines and points that an intersection leaves where two only touch."""
+    areas = np.array(shapes, object)
+    for index in np.flatnonzero(~np.isin(shapely.get_type_id(areas), _AREAS)):
+        areas[index] = _joined(polygons_in(areas[index]))
+    return areas
+
+
 def polygons_in(shape: shapely.Geometry) -> list[shapely.Polygon]:
     """The polygons that a shape is made of, without its points and lines."""
     if isinstance(shape, shapely.Polygon):
@@ -39,5 +47,8 @@ def _rebuilt(shape: shapely.Geometry) -> shapely.Geometry:
     valid = shapely.make_valid(shapely.MultiPolygon(pieces), method="structure", keep_collapsed=False)
     # On this grid, the points where edges cross are float32 values too.
     snapped = shapely.set_precision(valid, float(np.spacing(np.float32(reach))))
-    pieces = polygons_in(shapely.set_precision(snapped, 0))
+    return _joined(polygons_in(shapely.set_precision(snapped, 0)))
+
+
+def _joined(pieces: list[shapely.Polygon]) -> shapely.Geometry:
     return shapely.MultiPolygon(pieces) if len(pieces) > 1 else next(iter(pieces), shapely.Polygon())

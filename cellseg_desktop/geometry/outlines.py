@@ -48,6 +48,10 @@ class Outlines:
     def __len__(self) -> int:
         return len(self.first_ring) - 1
 
+    @property
+    def nbytes(self) -> int:
+        return self.points.nbytes + self.first_point.nbytes + self.first_ring.nbytes
+
     def take(self, which: NDArray) -> "Outlines":
         """The outlines at these indices, or where this mask is set."""
         rings, first_ring = _gather(self.first_ring, which)
@@ -88,11 +92,14 @@ class Outlines:
 
     def centres(self) -> NDArray[np.float64]:
         """Centres of mass; the middle of the bounds where there is no area, and NaN where there are no rings."""
+        return self.areas_and_centres()[1]
+
+    def areas_and_centres(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         areas, *moments = (self._sum_over_rings(moment) for moment in self._ring_moments())
         flat = areas <= 0
         centres = np.column_stack(moments) / np.where(flat, 1, areas)[:, None]
         centres[flat] = self.take(flat).bounds().reshape(-1, 2, 2).mean(axis=1)
-        return centres
+        return areas, centres
 
     def bounds(self) -> NDArray[np.float32]:
         """Left, top, right and bottom of each outline; NaN where there are no rings."""

@@ -1,0 +1,28 @@
+"""The record of one count."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import shapely
+
+from cellseg_desktop.geometry import Box
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    model_name: str
+    model_hash: str
+    settings: Mapping[str, Any] = field(hash=False)
+    class_ids: tuple[int, ...]  # the review's class for each of the model's
+    area: shapely.Geometry  # what was asked for; empty when the places are chosen along the way
+    started: str  # ISO 8601
+    complete: bool = False
+    analysed_area: float = 0  # tissue, in square pixels
+    tiles: tuple[Box, ...] = ()  # done so far
+    damaged: tuple[Box, ...] = ()
+
+    def repeats(self, other: "Run") -> bool:
+        """Whether both ask the same model for the same thing."""
+        return (self.model_hash, self.settings, self.area) == (other.model_hash, other.settings, other.area)
