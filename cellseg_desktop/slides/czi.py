@@ -22,28 +22,28 @@ _FIELD_CACHE = czi.CacheOptions(type=czi.CacheType.Standard, max_memory_usage=12
 
 
 def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
-    # The absolute path can never be taken for a web address.
-    reader = files.enter_context(czi.open_czi(str(path.absolute()), cache_options=_FIELD_CACHE))
+    readers = [czi.CziReader(str(path), cache_options=_FIELD_CACHE)]
+    files.callback(readers.clear)  # the library closes the file once no read is using it
     file = files.shared(path)
-    regions = reader.scenes_bounding_rectangle_no_pyramid or {None: reader.total_bounding_rectangle_no_pyramid}
-    depth, times, channels = (reader.total_bounding_box[axis][1] for axis in "ZTC")
+    regions = readers[0].scenes_bounding_rectangle_no_pyramid or {None: readers[0].total_bounding_rectangle_no_pyramid}
+    depth, times, channels = (readers[0].total_bounding_box[axis][1] for axis in "ZTC")
     faults.check_limit(len(regions) * depth * times * channels, faults.MAX_PLANES, "planes")
     scenes = list(product(regions, range(depth), range(times)))
     scene = faults.pick_scene(scene, [Box(*regions[region]).area for region, _, _ in scenes])
     region, z, t = scenes[scene]
-    bounds, is_colour = Box(*regions[region]), reader.get_channel_pixel_type(0).startswith("Bgr")
+    bounds, is_colour = Box(*regions[region]), readers[0].get_channel_pixel_type(0).startswith("Bgr")
     faults.check_size(bounds.width, bounds.height)
 
     def samples(tile: Box, downsample: int) -> NDArray:
+        file.check_reachable()
         area = tile.scaled(downsample)
         read = partial(
-            reader.read,
+            readers[0].read,
             roi=(bounds.x + area.x, bounds.y + area.y, area.width, area.height),
             scene=region,
             zoom=1 / downsample,
             background_pixel=czi.Color(1, 1, 1) if is_colour else czi.Color(0, 0, 0),
         )
-        file.check_reachable()
         planes = [read(plane={"Z": z, "T": t, "C": channel}) for channel in range(1 if is_colour else channels)]
         return planes[0][..., ::-1] if is_colour else np.dstack(planes)
 
@@ -68,9 +68,9 @@ def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
             StoredLevel(
                 ceil(bounds.width / step), ceil(bounds.height / step), (_TILE, _TILE), partial(decode, step), None, step
             )
-            for step in _downsamples(reader)
+            for step in _downsamples(readers[0])
         ],
-        spacing=_spacing_of(reader.raw_metadata),
+        spacing=_spacing_of(readers[0].raw_metadata),
         scenes=tuple(
             f"Scene {(region or 0) + 1}"
             + f", focal plane {z + 1}" * (depth > 1)

@@ -64,11 +64,11 @@ class DiskCache:
         return level, [Box(*box) for box in json.loads(damage_list.read_text())]
 
     def _tiles(self, raster: Raster, damaged: set[Box]) -> Iterator[Pixels]:
-        for tile in raster.box.grid(TILE):
-            self.progress = (tile.y + TILE * tile.x / raster.box.width) / (raster.box.height + TILE)
-            patch = raster.read(tile)
-            damaged |= patch.damaged
-            yield patch.pixels
+        for top in range(0, raster.box.height, TILE):
+            self.progress = top / raster.box.height
+            band = raster.read(Box(0, top, raster.box.width, TILE))
+            damaged |= band.damaged
+            yield from (band.pixels[:, left : left + TILE] for left in range(0, raster.box.width, TILE))
 
 
 def cached_file(name: str) -> Path:

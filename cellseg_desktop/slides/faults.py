@@ -5,8 +5,9 @@ from os import PathLike
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Box
 
-MAX_SIDE = 2_000_000
-MAX_PLANES = 20_000
+MAX_SIDE = 1_000_000
+MAX_PIXELS = 500_000 * 500_000
+MAX_PLANES = 10_000
 MAX_SAMPLES = 256
 MAX_TILE_PIXELS = 8192 * 8192
 MAX_WHOLE_PIXELS = 1_000_000_000  # of a picture that can only be decoded in one piece
@@ -34,6 +35,7 @@ def check_size(width: int, height: int) -> None:
         raise UnusableError("the picture in it is empty")
     if max(width, height) > MAX_SIDE:
         raise UnusableError(f"it claims to be {width:,} x {height:,} pixels; the limit is {MAX_SIDE:,} a side")
+    check_limit(width * height, MAX_PIXELS, "pixels")
 
 
 def check_limit(claimed: int, limit: int, what: str) -> None:

@@ -1,8 +1,9 @@
 """Reading a slide's bytes from many threads at once."""
 
 import hashlib
+import zlib
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from io import FileIO
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Generic, TypeVar
 from cellseg_desktop.slides.faults import SlideUnavailableError
 
 T = TypeVar("T")
+_CHUNK = 1 << 22
 _SAMPLE_BYTES, _SAMPLES, _HASHED_WHOLE = 1 << 17, 5, 1 << 22
 
 
@@ -33,7 +35,9 @@ class SharedFile:
     """Each read borrows its own handle, so that a slow one holds up no other."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.size = path.absolute(), path.stat().st_size
+        status = path.stat()
+        self.path, self.size, self._modified = path.absolute(), status.st_size, status.st_mtime_ns
+        self._digest = ""
         self._idle: deque[FileIO] = deque()
         self._closed = False
 
@@ -53,7 +57,8 @@ class SharedFile:
                 on_failure.pop_all()
         except OSError as error:
             self._drop_handles()  # they are stale once a drive has gone
-            raise unavailable(self.path, error) from error
+            hint = "" if isinstance(error, PermissionError) else "; check that its drive is connected"
+            raise SlideUnavailableError(self.path, f"cannot be read ({error.strerror or error}){hint}") from error
         self._idle.append(handle)
         if self._closed:
             self._drop_handles()
@@ -74,6 +79,10 @@ class SharedFile:
             pieces += [data[offset - start : offset - start + length] for offset, length in run]
         return pieces
 
+    def chunks(self, offset: int, length: int) -> Iterator[bytes]:
+        for start in range(offset, offset + length, _CHUNK):
+            yield self.read(start, min(_CHUNK, offset + length - start))
+
     def check_reachable(self) -> None:
         """Tell a lost drive from damage, after a library that reads by itself has failed."""
         self._drop_handles()
@@ -81,10 +90,16 @@ class SharedFile:
 
     def digest(self) -> str:
         """A hash of the length and of samples throughout, so quick at any size."""
-        spans = [(0, self.size)]
-        if self.size > _HASHED_WHOLE:
-            spans = [((self.size - _SAMPLE_BYTES) * i // (_SAMPLES - 1), _SAMPLE_BYTES) for i in range(_SAMPLES)]
-        return hashlib.sha256(b"".join([b"%d" % self.size, *self.read_spans(spans)])).hexdigest()[:32]
+        if not self._digest:
+            spans = [(0, self.size)]
+            if self.size > _HASHED_WHOLE:
+                spans = [((self.size - _SAMPLE_BYTES) * i // (_SAMPLES - 1), _SAMPLE_BYTES) for i in range(_SAMPLES)]
+            self._digest = hashlib.sha256(b"".join([b"%d" % self.size, *self.read_spans(spans)])).hexdigest()[:32]
+        return self._digest
+
+    def version(self) -> str:
+        """A name for things made from this file, which any edit to it changes."""
+        return f"{self.digest()}{self._modified:x}"
 
     def close(self) -> None:
         self._closed = True
@@ -119,6 +134,10 @@ class OpenFiles(ExitStack):
         return self._shared[path]
 
 
-def unavailable(path: Path, error: OSError) -> SlideUnavailableError:
-    cause = error.strerror or error
-    return SlideUnavailableError(path, f"can no longer be read ({cause}); check that its drive is connected")
+def inflate(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """One zlib stream, in pieces of bounded size."""
+    inflater = zlib.decompressobj()
+    for data in chunks:
+        while not inflater.eof and (piece := inflater.decompress(data, _CHUNK)):
+            data = inflater.unconsumed_tail
+            yield piece

@@ -1,10 +1,11 @@
-"""PNG, JPEG, BMP, WebP and JPEG 2000: ordinary pictures, which are decoded in one piece."""
+"""Ordinary pictures: PNG, JPEG, BMP, WebP and JPEG 2000."""
 
 import mmap
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image
 
@@ -12,6 +13,7 @@ from cellseg_desktop.geometry import Box
 from cellseg_desktop.slides import colour, jpeg
 from cellseg_desktop.slides.faults import CUT_SHORT, MAX_WHOLE_PIXELS, UnusableError, check_limit, pick_scene
 from cellseg_desktop.slides.files import OpenFiles, SharedFile
+from cellseg_desktop.slides.picture_bands import BAND_ROWS, banded_level, rgb_on_white
 from cellseg_desktop.slides.pixel_size import UM_PER_UNIT, spacing_of_resolution
 from cellseg_desktop.slides.source import Pixels, Source, StoredLevel
 
@@ -27,7 +29,7 @@ def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
         _check_whole(image, stream.fileno(), stream.tell(), file.size)
         # Asked for its EXIF data, Pillow would decode a whole PNG.
         exif = Image.Image.getexif(image)
-        level = whole_level(image, file)
+        level = banded_level(image, file) or whole_level(image, file)
         if image.width * image.height <= _DECODED_AT_OPEN:
             level.decode(Box(0, 0, *image.size))
         dpi, orientation = image.info.get("dpi"), exif.get(ExifTags.Base.Orientation)
@@ -82,15 +84,17 @@ def _check_whole(image: Image.Image, descriptor: int, header_end: int, size: int
 def _decode(data: bytes, frame: int) -> Pixels:
     with Image.open(BytesIO(data)) as image:
         image.seek(frame)
-        if image.format == "TIFF":
-            image.getexif().pop(ExifTags.Base.Orientation, None)  # or Pillow would turn it too
-        if image.mode.startswith(("I", "F")):
-            samples = np.asarray(image)
-            return colour.grey_as_rgb(colour.to_bytes(samples, *colour.value_range(samples, 16)))
+        is_plain_png = image.format == "PNG" and image.mode == "RGB" and not image.has_transparency_data
+        if is_plain_png or image.mode.startswith(("I", "F")):
+            # libpng is twice as quick as Pillow, and keeps all 16 bits.
+            samples = imagecodecs.png_decode(data) if is_plain_png else np.asarray(image)
+            values = (
+                samples if samples.dtype == np.uint8 else colour.to_bytes(samples, *colour.value_range(samples, 16))
+            )
+            return values if is_plain_png else colour.grey_as_rgb(values)
+        image.load()
         pixels = np.empty((image.height, image.width, 3), np.uint8)
-        for top in range(0, image.height, 256):  # in bands, so that no conversion copies the whole picture
-            band = image.crop((0, top, image.width, min(top + 256, image.height)))
-            if band.has_transparency_data:
-                band = Image.alpha_composite(Image.new("RGBA", band.size, "white"), band.convert("RGBA"))
-            pixels[top : top + 256] = band if band.mode == "RGB" else band.convert("RGB")
+        for top in range(0, image.height, BAND_ROWS):  # so that no conversion copies the whole picture
+            bottom = min(top + BAND_ROWS, image.height)
+            pixels[top:bottom] = rgb_on_white(image.crop((0, top, image.width, bottom)))
         return pixels

@@ -1,8 +1,9 @@
 """A picture at any scale, from whichever levels a file stores."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil, inf
 
 import numpy as np
@@ -13,16 +14,16 @@ from cellseg_desktop.slides.colour import conversion_to_srgb
 from cellseg_desktop.slides.disk_cache import DiskCache
 from cellseg_desktop.slides.files import Once
 from cellseg_desktop.slides.raster import Patch, Raster, halve
-from cellseg_desktop.slides.source import Pixels, Source, StoredLevel
+from cellseg_desktop.slides.source import LARGE_PIXELS, Pixels, Source, StoredLevel
 
-LARGE_PIXELS = 100_000_000  # more than this is neither held in memory nor decoded again for each overview
-WIDEST_STRIP = 16384
 _OVERVIEW_STEP = 8
 _ENLARGEMENT = 1.06  # a level this much too coarse is still used: it has a quarter of the pixels to decode
 _DAMAGE_STRIPES = np.array([(150, 60, 70), (110, 110, 110)], np.uint8)
 
 
 class Pyramid:
+    """No raster refers back to this object, so a decoded picture is freed as soon as its slide is dropped."""
+
     def __init__(self, source: Source, disk: DiskCache) -> None:
         self._disk, self._orientation = disk, source.orientation
         self._to_srgb = Once(lambda: conversion_to_srgb(source.icc_profile))
@@ -30,18 +31,10 @@ class Pyramid:
         downsamples = [level.downsample or self._downsample_of(level) for level in source.levels]
         self.stored = [self._raster_of(*pair) for pair in zip(source.levels, downsamples, strict=True)]
         self.box = self.stored[0].box
-        self._rasters: list[Raster] = []
+        rasters: list[Raster] = []
         for level, raster, next_stored in zip(source.levels, self.stored, [*downsamples[1:], inf], strict=True):
-            self._rasters += self._halvings(level, raster, next_stored)
-        self.at = lru_cache(32)(self._at)
-
-    def _at(self, downsample: float) -> Raster:
-        usable = [raster for raster in self._rasters if raster.downsample <= downsample * _ENLARGEMENT]
-        nearest = usable[-1] if usable else self._rasters[0]
-        if nearest.downsample == downsample:
-            return nearest
-        width, height = (max(1, ceil(side / downsample - 1e-6)) for side in self.box[2:])
-        return nearest.resampled(downsample, width, height)
+            rasters += self._halvings(level, raster, next_stored)
+        self.at = lru_cache(32)(partial(_raster_at, rasters))
 
     def _downsample_of(self, level: StoredLevel) -> float:
         """Scanners reduce by a whole factor and then round the size."""
@@ -58,7 +51,7 @@ class Pyramid:
             half = self._half_of(level) if len(rasters) == 1 else None
             raster = self._raster_of(half, raster.downsample * 2) if half else raster.halved()
             if kept.box.area > LARGE_PIXELS and raster.downsample >= kept.downsample * _OVERVIEW_STEP:
-                raster = kept = self._disk.copy_of(lambda slow=raster: slow, "overview")  # type: ignore[misc]
+                raster = kept = self._disk.copy_of(partial(copy, raster), "overview")
             rasters.append(raster)
         return rasters
 
@@ -70,7 +63,7 @@ class Pyramid:
             return None
         if self._orientation != 1 and (level.width | level.height) % 2:
             return None  # once flipped, the odd pixel would shift all the others
-        if not level.decode_half and (_is_unwieldy(level) or all(tile >= side for tile, side in sides)):
+        if not level.decode_half and (level.is_unwieldy or all(tile >= side for tile, side in sides)):
             return None
         decode = level.decode_half or (lambda tile: halve(level.decode(tile)))
         return replace(
@@ -82,13 +75,15 @@ class Pyramid:
         )
 
     def _raster_of(self, level: StoredLevel, downsample: float) -> Raster:
-        def as_stored() -> Raster:
-            return Raster(level.width, level.height, downsample, self._maker(level, downsample), level.tile_size)
-
-        raster = self._disk.copy_of(as_stored, "tiles") if _is_unwieldy(level) else as_stored()
+        as_stored = partial(
+            Raster, level.width, level.height, downsample, self._maker(level, downsample), level.tile_size
+        )
+        raster = self._disk.copy_of(as_stored, "tiles") if level.is_unwieldy else as_stored()
         return raster if self._orientation == 1 else raster.upright(self._orientation, self._stored_box)
 
     def _maker(self, level: StoredLevel, downsample: float) -> Callable[[Box], Patch]:
+        to_srgb, stored_box = self._to_srgb, self._stored_box
+
         def make(tile: Box) -> Patch:
             try:
                 pixels = level.decode(tile)[: tile.height, : tile.width]
@@ -97,16 +92,19 @@ class Pyramid:
             except (CellsegError, MemoryError):
                 raise
             except Exception:  # each codec fails on bad bytes in its own way
-                return Patch(_stripes(tile), frozenset([tile.scaled(downsample).intersection(self._stored_box)]))
-            return Patch(self._to_srgb()(pixels))
+                return Patch(_stripes(tile), frozenset([tile.scaled(downsample).intersection(stored_box)]))
+            return Patch(to_srgb()(pixels))
 
         return make
 
 
-def _is_unwieldy(level: StoredLevel) -> bool:
-    """Whether a small read would decode so much that a tiled copy pays."""
-    width, height = level.tile_size
-    return level.width * level.height > LARGE_PIXELS and (width > WIDEST_STRIP or width * height > LARGE_PIXELS // 20)
+def _raster_at(rasters: list[Raster], downsample: float) -> Raster:
+    usable = [raster for raster in rasters if raster.downsample <= downsample * _ENLARGEMENT]
+    nearest = usable[-1] if usable else rasters[0]
+    if nearest.downsample == downsample:
+        return nearest
+    width, height = (max(1, ceil(side / downsample - 1e-6)) for side in rasters[0].box[2:])
+    return nearest.resampled(downsample, width, height)
 
 
 def _stripes(tile: Box) -> Pixels:

@@ -1,6 +1,5 @@
 """One picture of any size and format, read in parts."""
 
-import hashlib
 from math import inf
 from os import PathLike
 from pathlib import Path
@@ -29,9 +28,9 @@ class Slide:
     def __init__(self, path: Path, source: Source, files: OpenFiles) -> None:
         self.path, self.name, self._files = path, path.name, files
         self.scenes, self.scene = source.scenes, source.scene
-        self.fingerprint = files.shared(source.main_file).digest() + (f"s{self.scene}" if self.scene else "")
-        version = f"{self.fingerprint} {source.main_file.stat().st_mtime_ns}"
-        self._disk = DiskCache(hashlib.sha256(version.encode()).hexdigest()[:32], files)
+        file = files.shared(source.main_file)
+        self.fingerprint = file.digest() + (f"s{self.scene}" if self.scene else "")
+        self._disk = DiskCache(f"{file.version()}-{self.scene}", files)
         self._pyramid = Pyramid(source, self._disk)
         self.box = self._pyramid.box
         self.width, self.height = self.box.width, self.box.height
@@ -121,6 +120,8 @@ def open_slide(path: str | PathLike[str], scene: int | None = None) -> Slide:
             raise
         except UnusableError as error:
             raise FileError(path, str(error)) from error
+        except ImportError as error:
+            raise FileError(path, f"the library that reads this format is not installed ({error})") from error
         except FileNotFoundError as error:
             raise FileError(path, "the file does not exist") from error
         except Exception as error:  # each parser fails on bad bytes in its own way

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from cellseg_desktop.geometry import Box
 
 Pixels = NDArray[np.uint8]  # RGB, (height, width, 3)
+LARGE_PIXELS = 100_000_000  # more than this is neither held in memory nor decoded again for each overview
+WIDEST_STRIP = 16384
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,14 @@ class StoredLevel:
     decode: Callable[[Box], Pixels]
     decode_half: Callable[[Box], Pixels] | None = None  # for a codec that is quicker at half scale
     downsample: float | None = None  # where the ratio of the sizes would be wrong
+    is_sequential: bool = False  # only quick from top to bottom
+
+    @property
+    def is_unwieldy(self) -> bool:
+        """Whether a small read would decode so much that a tiled copy pays."""
+        width, height = self.tile_size
+        has_bad_tiles = self.is_sequential or width > WIDEST_STRIP or width * height > LARGE_PIXELS // 3
+        return has_bad_tiles and self.width * self.height > LARGE_PIXELS
 
 
 @dataclass(frozen=True)

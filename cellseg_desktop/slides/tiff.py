@@ -2,20 +2,22 @@
 
 import logging
 import re
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
-from math import prod
+from math import log2, prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPageSeries
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile, TiffPageSeries
 
 from cellseg_desktop.slides import colour, faults
 from cellseg_desktop.slides.faults import UnusableError
 from cellseg_desktop.slides.files import OpenFiles
 from cellseg_desktop.slides.source import Source, StoredLevel
-from cellseg_desktop.slides.tiff_metadata import format_of, properties_of, spacing_of
+from cellseg_desktop.slides.tiff_metadata import format_of, planes_claimed_in, properties_of, spacing_of
 from cellseg_desktop.slides.tiff_pixels import stored_level
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what matters is raised; a failure is one line
@@ -42,11 +44,14 @@ def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
         scene = faults.pick_scene(scene, [_area(each.series) for each in scenes])
         chosen = scenes[scene]
         page = chosen.series.keyframe
-        orientation = page.tags.valueof(_ORIENTATION)
+        if _needs_libtiff(page):
+            levels, orientation = [_upright_level_from_pillow(path, page.index, files)], 1
+        else:
+            levels, orientation = _levels_of(chosen, files), page.tags.valueof(_ORIENTATION)
         return Source(
             format=format_of(tiff),
             main_file=path,
-            levels=_levels_of(chosen, path, files),
+            levels=levels,
             spacing=spacing_of(tiff, page, chosen.series_number),
             orientation=int(orientation) if orientation in range(1, 9) else 1,
             icc_profile=page.iccprofile,
@@ -63,21 +68,17 @@ def _check_structure(tiff: TiffFile) -> None:
         raise UnusableError(faults.CUT_SHORT)
     first = tiff.pages.first
     faults.check_size(first.imagewidth, first.imagelength)
-    faults.check_limit(len(tiff.pages), faults.MAX_PLANES, "pages")
-    text = first.description
-    if "<!ENTITY" in text:
+    if "<!ENTITY" in first.description:
         raise UnusableError("its description defines XML entities, which no scanner writes and which are not expanded")
-    claims = [
-        re.findall(r"""\bSize[ZCT]\s*=\s*["']\s*(\d+)""", pixels) for pixels in re.findall(r"Pixels\s[^>]*", text)
-    ]
-    claims += [[count] for count in re.findall(r"""\bPlaneCount\s*=\s*["'](\d+)""", text) if count != "1"][:1]
-    claims.append(re.findall(r"^(?:channels|slices|frames)=(\d+)", text, re.MULTILINE))
-    faults.check_limit(sum(prod(map(int, sizes)) for sizes in claims), 4 * faults.MAX_PLANES, "planes")
+    faults.check_limit(planes_claimed_in(first.description), faults.MAX_PLANES, "planes")
+    with suppress(IndexError):
+        tiff.pages[faults.MAX_PLANES]
+        raise UnusableError(f"it has more than the limit of {faults.MAX_PLANES:,} pages")
 
 
 def _scenes_of(tiff: TiffFile) -> list[_Scene]:
     numbered = [(number, series) for number, series in enumerate(tiff.series) if _area(series)]
-    specimens = [pair for pair in numbered if not _NOT_THE_SPECIMEN.fullmatch(pair[1].name)] or numbered
+    specimens = [pair for pair in numbered if _shows_specimen(pair[1])] or numbered
     scenes = []
     for position, (number, series) in enumerate(specimens, 1):
         rank = len(series.shape) - len(series.keyframe.shape)
@@ -95,23 +96,29 @@ def _scenes_of(tiff: TiffFile) -> list[_Scene]:
     return scenes
 
 
-def _levels_of(scene: _Scene, path: Path, files: OpenFiles) -> list[StoredLevel]:
-    first = scene.series.keyframe
-    subsampled = first.is_subsampled and first.photometric == PHOTOMETRIC.YCBCR
-    if not first.jpegheader and (
-        first.compression == COMPRESSION.OJPEG or (subsampled and first.compression != COMPRESSION.JPEG)
-    ):
-        return [_level_through_pillow(path, first.index, files)]
+def _shows_specimen(series: TiffPageSeries) -> bool:
+    return not (_NOT_THE_SPECIMEN.fullmatch(series.name) or (series.kind == "generic" and series.keyframe.is_reduced))
+
+
+def _needs_libtiff(page: tifffile.TiffPage) -> bool:
+    if page.parent.is_ndpi or page.compression in TIFF.IMAGE_COMPRESSIONS - {COMPRESSION.OJPEG}:
+        return False
+    return page.compression == COMPRESSION.OJPEG or (page.is_subsampled and page.photometric == PHOTOMETRIC.YCBCR)
+
+
+def _levels_of(scene: _Scene, files: OpenFiles) -> list[StoredLevel]:
     # A level with fewer planes than the first cannot be matched to the scene.
     stacks = [level for level in scene.series.levels if len(level) == len(scene.series)]
     channels = [[level[index] for index in scene.pages] for level in stacks]
     if any(page is None for pages in channels for page in pages):
         raise UnusableError("some of its planes are missing: it is cut short, or a file that belongs with it is absent")
-    return [stored_level(pages, files, sampled=channels[-1]) for pages in channels]
+    levels = [stored_level(pages, files, sampled=channels[-1]) for pages in channels]
+    if scene.series.kind == "philips":  # its levels are padded, which hides their true ratio
+        return [replace(level, downsample=2.0 ** round(log2(levels[0].width / level.width))) for level in levels]
+    return levels
 
 
-def _level_through_pillow(path: Path, frame: Any, files: OpenFiles) -> StoredLevel:
-    """For the encodings that only libtiff decodes."""
+def _upright_level_from_pillow(path: Path, frame: Any, files: OpenFiles) -> StoredLevel:
     from cellseg_desktop.slides.picture import Image, whole_level
 
     with Image.open(path) as image:

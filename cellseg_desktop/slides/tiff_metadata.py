@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from math import prod
 
 from tifffile import RESUNIT, TiffFile, TiffPage
 
@@ -21,6 +22,7 @@ _DIALECTS = {
 _TAG_UNITS = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "um"}
 _SHOWN_TAGS = {"Make": 271, "Model": 272, "Software": 305, "DateTime": 306}
 _NDPI_MAGNIFICATION = 65421
+_STACK_SIZES = re.compile(r"""\b(?:Size[ZCT]|channels|slices|frames)\s*=\s*["']?\s*(\d+)""")
 
 
 def format_of(tiff: TiffFile) -> str:
@@ -40,6 +42,13 @@ def spacing_of(tiff: TiffFile, page: TiffPage, series_number: int) -> Spacing:
             return spacing_of_resolution(*page.resolution, UM_PER_UNIT[str(unit).lower()])
         return spacing_of_resolution(*page.resolution, UM_PER_UNIT[_TAG_UNITS[RESUNIT(page.resolutionunit)]])
     return None
+
+
+def planes_claimed_in(description: str) -> int:
+    """What an OME or ImageJ description would have tifffile allocate, found without parsing it."""
+    stacks = [_STACK_SIZES.findall(part) for part in description.split("<")]
+    runs = re.findall(r"""\b(?:PlaneCount|NumPlanes|IFD)\s*=\s*["']\s*(\d+)""", description)
+    return max([sum(prod(map(int, sizes)) for sizes in stacks if sizes), *map(int, runs)])
 
 
 def properties_of(page: TiffPage) -> dict[str, str]:

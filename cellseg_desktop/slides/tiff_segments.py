@@ -1,7 +1,5 @@
 """The stored samples of one TIFF page, from its tiles or strips."""
 
-import mmap
-import zlib
 from collections.abc import Iterator
 from math import ceil
 from pathlib import Path
@@ -12,18 +10,14 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, TIFF
 
 from cellseg_desktop.geometry import Box
-from cellseg_desktop.paths import replacing
 from cellseg_desktop.slides import faults, jpeg
-from cellseg_desktop.slides.disk_cache import cached_file
 from cellseg_desktop.slides.faults import UnusableError
 from cellseg_desktop.slides.files import Once, OpenFiles, SharedFile
-from cellseg_desktop.slides.pyramid import LARGE_PIXELS, WIDEST_STRIP
+from cellseg_desktop.slides.giant_strips import BEST_RATIOS, unpacked_strips
+from cellseg_desktop.slides.source import LARGE_PIXELS, WIDEST_STRIP
 
 _BAND_PIXELS = 1 << 18  # thin strips are read in bands of about this size
-_CHUNK = 1 << 22
-_DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
-_BYTE_CODECS = (*_DEFLATE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD)
-_BEST_RATIO = 40_000  # beyond any of those codecs
+_GIANT_STRIP_PIXELS = 1 << 24
 
 
 class Segments:
@@ -37,7 +31,7 @@ class Segments:
         self._height = key.tilelength if key.is_tiled else min(key.rowsperstrip, key.imagelength)
         self._planes = key.samplesperpixel if key.planarconfig == PLANARCONFIG.SEPARATE else 1
         self._check()
-        self._decode, self._tables = key.decode, page.jpegtables
+        self._decode, self._tables, self._header = key.decode, page.jpegtables, getattr(page, "jpegheader", None)
         self._dtype = key.dtype.newbyteorder(key.parent.byteorder)
         self._pixel_bytes = key.samplesperpixel // self._planes * self._dtype.itemsize
         self.is_plain_jpeg = (
@@ -76,8 +70,8 @@ class Segments:
         return _stacked(parts)
 
     def _jpeg_stream(self, data: memoryview) -> bytes:
-        if self.key.jpegheader:  # NDPI: the run between two restart markers of one huge JPEG
-            return b"".join([self.key.jpegheader, data[:-2], jpeg.END])
+        if self._header:  # NDPI: the run between two restart markers of one huge JPEG
+            return b"".join([self._header, data[:-2], jpeg.END])
         colour_space = jpeg.HOLDS_RGB if self.key.photometric == PHOTOMETRIC.RGB else b""
         return b"".join([jpeg.START, colour_space, (self._tables or b"")[2:-2], data[2:]])
 
@@ -95,7 +89,7 @@ class Segments:
         parts = []
         for index, data in self._encoded(tile, plane):
             samples, _, shape = self._decode(
-                bytes(data) or None, index, jpegtables=self._tables, jpegheader=self.key.jpegheader
+                bytes(data) or None, index, jpegtables=self._tables, jpegheader=self._header
             )
             parts.append(np.full(shape[1:], -1).astype(self.key.dtype) if samples is None else samples[0])
         return _stacked(parts)
@@ -109,12 +103,18 @@ class Segments:
             if sum(self._lengths) < key.nbytes > self._file.size:
                 raise UnusableError(faults.CUT_SHORT)
             return Once(lambda: (self._file, self._offsets))
-        is_giant = self._width * self._height > LARGE_PIXELS
-        if is_giant and key.compression in _BYTE_CODECS and key.predictor in (PREDICTOR.NONE, PREDICTOR.HORIZONTAL):
-            if key.nbytes > _BEST_RATIO * sum(self._lengths):
-                raise UnusableError("it claims far more pixels than its data can hold")
-            return Once(self._unpack)
-        return None
+        if self._width * self._height <= _GIANT_STRIP_PIXELS or key.compression not in BEST_RATIOS:
+            return None
+        if key.nbytes > BEST_RATIOS[key.compression] * sum(self._lengths):
+            raise UnusableError("it claims far more pixels than its data can hold")
+        is_large = key.imagewidth * key.imagelength > LARGE_PIXELS
+        return Once(self._unpacked) if is_large and key.predictor in (PREDICTOR.NONE, PREDICTOR.HORIZONTAL) else None
+
+    def _unpacked(self) -> tuple[SharedFile, range]:
+        strip_bytes = self._width * self._height * self._pixel_bytes
+        strips = list(zip(self._offsets, self._lengths, strict=True))
+        path = unpacked_strips(self._file, strips, strip_bytes, self.key.compression)
+        return self._files.shared(path), range(0, strip_bytes * len(strips), strip_bytes)
 
     def _read_rows(self, tile: Box, plane: int) -> NDArray:
         assert self._rows
@@ -127,42 +127,6 @@ class Segments:
             return samples.cumsum(axis=1, dtype=self.key.dtype)
         return samples.astype(self.key.dtype, copy=False)
 
-    def _unpack(self) -> tuple[SharedFile, range]:
-        """Decompress strips that are too large for memory into the cache folder."""
-        strip_bytes = self._width * self._height * self._pixel_bytes
-        starts = range(0, strip_bytes * len(self._offsets), strip_bytes)
-        path = cached_file(f"{self._file.digest()}-{self._file.path.stat().st_mtime_ns}-{self._offsets[0]}.raw")
-        if not path.exists():
-            with replacing(path) as draft, draft.open("w+b") as out:
-                for start, offset, length in zip(starts, self._offsets, self._lengths, strict=True):
-                    out.seek(start)
-                    if self.key.compression in _DEFLATE:
-                        out.writelines(self._inflated(offset, length, strip_bytes))
-                    else:
-                        self._decompress_mapped(offset, length, out, strip_bytes)
-        return self._files.shared(path), starts
-
-    def _inflated(self, offset: int, length: int, wanted: int) -> Iterator[bytes]:
-        inflater = zlib.decompressobj()
-        for start in range(offset, offset + length, _CHUNK):
-            data = self._file.read(start, min(_CHUNK, offset + length - start))
-            while wanted > 0 and (chunk := inflater.decompress(data, min(_CHUNK, wanted))):
-                data, wanted = inflater.unconsumed_tail, wanted - len(chunk)
-                yield chunk
-
-    def _decompress_mapped(self, offset: int, length: int, out: Any, wanted: int) -> None:
-        """These codecs cannot stream, so both sides are mapped files, which the system pages out as it needs."""
-        start = out.tell()
-        out.truncate(start + wanted)
-        with (
-            self._file.path.open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as source,
-            mmap.mmap(out.fileno(), 0) as target,
-        ):
-            decompress = TIFF.DECOMPRESSORS[self.key.compression]
-            written = len(decompress(memoryview(source)[offset : offset + length], out=memoryview(target)[start:]))
-        out.truncate(start + written)
-
     def _check(self) -> None:
         key = self.key
         faults.check_size(key.imagewidth, key.imagelength)
@@ -172,6 +136,9 @@ class Segments:
         if key.compression != COMPRESSION.NONE and key.compression not in TIFF.DECOMPRESSORS:
             raise UnusableError(f"its compression ({key.compression!r}) cannot be read; save it with LZW or JPEG")
         needed = self._planes * ceil(key.imagewidth / self._width) * ceil(key.imagelength / self._height)
+        if key.parent.is_philips:  # a reduced level may stop short of the slide's last row
+            absent = (0,) * min(needed - len(self._lengths), len(self._lengths))
+            self._offsets, self._lengths = self._offsets + absent, self._lengths + absent
         if min(len(self._offsets), len(self._lengths)) < needed:
             size = f"{key.imagewidth:,} x {key.imagelength:,}"
             raise UnusableError(f"it claims {size} pixels but lacks the data for them: it is damaged or cut short")
