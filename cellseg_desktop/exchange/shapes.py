@@ -113,3 +113,7 @@ def bezier(controls: Sequence[NDArray]) -> NDArray[np.float64]:
 
 def hex_colour(red: int, green: int, blue: int) -> str:
     return f"#{red & 255:02x}{green & 255:02x}{blue & 255:02x}"
+
+
+def rgb_of(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(colour[1:7]))

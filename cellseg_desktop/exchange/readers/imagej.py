@@ -75,7 +75,9 @@ def _shape(data: bytes) -> Shape:
     role = {"cell": Role.CELL, "region": Role.REGION}.get(properties.get("object", ""), Role.UNSTATED)
     colour = hex_colour(*roi.stroke_color[1:]) if any(roi.stroke_color) else ""
     included = properties.get("counting") != "excluded"
-    return Shape(attempt(_geometry, roi), properties.get("class", ""), colour, role, name=roi.name, included=included)
+    shape = Shape(attempt(_geometry, roi), properties.pop("class", ""), colour, role, name=roi.name, included=included)
+    shape.details = {"role": properties["role"]} if "role" in properties else None
+    return shape
 
 
 def _geometry(roi: ImagejRoi) -> shapely.Geometry:
