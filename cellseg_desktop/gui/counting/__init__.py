@@ -1,0 +1,1 @@
+"""Starting a count from the window, and following it."""

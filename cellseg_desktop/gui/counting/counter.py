@@ -1,0 +1,85 @@
+"""The one count that a window runs at a time."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import shapely
+from PySide6.QtCore import QObject, Signal
+
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.gui.background import Background
+from cellseg_desktop.gui.document import Document
+from cellseg_desktop.gui.settings import recall
+from cellseg_desktop.gui.view.slide_view import SlideView
+from cellseg_desktop.jobs.progress import Outcome, Progress
+
+if TYPE_CHECKING:
+    from cellseg_desktop.jobs.count_job import CountJob
+
+_STOP_SECONDS = 10
+
+
+class Counter(QObject):
+    progressed = Signal(object)  # a Progress, first when the count starts
+    finished = Signal(object)  # an Outcome
+
+    def __init__(self, parent: QObject, document: Document, view: SlideView, background: Background) -> None:
+        super().__init__(parent)
+        self._document, self._view, self._background = document, view, background
+        self._job: CountJob | None = None
+        self._started = 0
+        view.moved.connect(self._follow_view)
+        document.leaving.connect(self.stop)
+
+    @property
+    def running(self) -> bool:
+        return self._job is not None
+
+    @property
+    def can_start(self) -> bool:
+        return self._document.can_edit and not self.running
+
+    def start(self, model: str | Path, area: Box | shapely.Geometry | None = None, **options: Any) -> None:
+        """Count an area of the open slide, or all of it, nearest the view first. `options` are those of `CountJob`."""
+        from cellseg_desktop.jobs.count_job import CountJob
+
+        if not self.can_start:
+            return
+        self._started += 1
+        self._job = CountJob(
+            self._document.review,
+            self._document.slide,
+            model,
+            area,
+            self._view.centre,
+            device=recall("device", "auto"),
+            on_progress=partial(self._background.post, self._progress, self._started),
+            on_finished=partial(self._background.post, self._finish, self._started),
+            **options,
+        )
+        self._job.start()
+        self.progressed.emit(Progress())
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def stop(self) -> None:
+        """Cancel, and wait for the tile that is being saved."""
+        if self._job:
+            self._job.cancel()
+            self._finish(self._started, self._job.wait(_STOP_SECONDS) or Outcome(cancelled=True))
+
+    def _follow_view(self) -> None:
+        if self._job:
+            self._job.set_focus(*self._view.centre)
+
+    def _progress(self, number: int, progress: Progress) -> None:
+        if self._job and number == self._started:
+            self.progressed.emit(progress)
+
+    def _finish(self, number: int, outcome: Outcome) -> None:
+        if self._job and number == self._started:
+            self._job = None
+            self.finished.emit(outcome)

@@ -1,0 +1,40 @@
+"""Tools whose whole gesture is one drag, from a start to an end."""
+
+from math import dist
+
+from PySide6.QtGui import QPainter, QPainterPath
+
+from cellseg_desktop.gui.tool import Pointer, Tool
+from cellseg_desktop.gui.view.paths import draw_guide
+from cellseg_desktop.gui.view.slide_view import Point
+
+_SHORTEST_DRAG = 5  # screen pixels
+
+
+class DragTool(Tool):
+    _start: Point | None = None
+    _end: Point = (0.0, 0.0)
+
+    def preview(self, start: Point, end: Point) -> QPainterPath:
+        raise NotImplementedError
+
+    def finish(self, start: Point, end: Point) -> None:
+        raise NotImplementedError
+
+    def cancel(self) -> None:
+        self._start = None
+
+    def press(self, pointer: Pointer) -> None:
+        self._start = self._end = pointer.point
+
+    def move(self, pointer: Pointer) -> None:
+        self._end = pointer.point
+
+    def release(self, pointer: Pointer) -> None:
+        start, self._start = self._start, None
+        if start is not None and dist(start, pointer.point) >= _SHORTEST_DRAG * pointer.pixel:
+            self.finish(start, pointer.point)
+
+    def paint(self, painter: QPainter, pixel: float) -> None:
+        if self._start is not None:
+            draw_guide(painter, self.preview(self._start, self._end))

@@ -1,0 +1,31 @@
+"""Undo and redo."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QToolButton
+
+from cellseg_desktop.gui.actions import Action
+from cellseg_desktop.gui.main_window import MainWindow
+
+
+def install(window: MainWindow) -> None:
+    document = window.document
+    undo = Action(
+        "Undo",
+        document.undo,
+        "Ctrl+Z",
+        "mdi6.undo",
+        enabled_when=lambda: document.case.undo_label is not None,
+        text_when=lambda: f"Undo {document.case.undo_label or ''}".strip(),
+    )
+    redo = Action(
+        "Redo",
+        document.redo,
+        "Ctrl+Shift+Z; Ctrl+Y",
+        "mdi6.redo",
+        enabled_when=lambda: document.case.redo_label is not None,
+        text_when=lambda: f"Redo {document.case.redo_label or ''}".strip(),
+    )
+    for action in window.add_actions("Edit", [undo, redo], toolbar=True):
+        button = window.toolbar.widgetForAction(action)
+        assert isinstance(button, QToolButton)
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)

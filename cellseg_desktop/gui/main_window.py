@@ -1,0 +1,187 @@
+"""The frame that the parts of the window plug into. Each part has an `install(window)`, listed in parts.py."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QScrollArea,
+    QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QTabWidget,
+    QToolBar,
+    QWidget,
+)
+
+from cellseg_desktop.gui.actions import Action, ActionList
+from cellseg_desktop.gui.background import Background
+from cellseg_desktop.gui.counting.counter import Counter
+from cellseg_desktop.gui.document import Document
+from cellseg_desktop.gui.messages import Failures
+from cellseg_desktop.gui.opening import Opener
+from cellseg_desktop.gui.settings import recall, remember
+from cellseg_desktop.gui.toolbox import Toolbox
+from cellseg_desktop.gui.view.layers import Layers
+from cellseg_desktop.gui.view.slide_view import SlideView
+from cellseg_desktop.gui.widgets import column, framed, row
+
+_NOTICE_MS = 8000
+
+
+class MainWindow(QMainWindow):
+    page_changed = Signal()
+    closing = Signal()  # stop background work here; the review is still open
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.failures = Failures(self)
+        self.background = Background(self)
+        self.action_list = ActionList(self)
+        self.document = Document(self, self.background)
+        self.opener = Opener(self, self.document, self.background)
+        self.view = SlideView()
+        self.layers = Layers(self.view, self.document)
+        self.tools = Toolbox(self.view, self.document, self.action_list)
+        self.counter = Counter(self, self.document, self.view, self.background)
+        self.slide_page = framed(row(self.tools.strip, column(self.tools.bar, self.view, spacing=0), spacing=0))
+        self._pages_with_panels: set[QWidget] = set()
+        self._lay_out()
+        self.add_page("Slide", "mdi6.image-outline", self.slide_page, "Ctrl+1")
+        for failed in (self.background.failed, self.document.failed, self.layers.failed):
+            failed.connect(self.show_error)
+        for changed in (
+            self.document.changed,
+            self.document.selection_changed,
+            self.document.active_class_changed,
+            self.counter.progressed,
+            self.counter.finished,
+        ):
+            changed.connect(self.action_list.refresh)
+        self.restoreGeometry(QByteArray.fromHex(recall("geometry", "").encode()))
+
+    @property
+    def shows_panels(self) -> bool:
+        return self.pages.currentWidget() in self._pages_with_panels
+
+    def add_actions(self, menu: str, actions: Iterable[Action], *, toolbar: bool = False) -> list[QAction]:
+        """Add a group to a menu of `actions.MENUS`, or to a submenu such as "File/Export"."""
+        bound = self.action_list.add(menu, actions)
+        if toolbar:
+            self.toolbar.insertActions(self._toolbar_gap, bound)
+        return bound
+
+    def add_to_toolbar(self, widget: QWidget) -> None:
+        self.toolbar.insertWidget(self._toolbar_gap, widget)
+
+    def add_strip(self, widget: QWidget) -> None:
+        """Add a bar across the top of every page, such as a banner or progress. It shows and hides itself."""
+        self._strips.addWidget(widget)
+
+    def add_panel(self, title: str, panel: QWidget, *, upper: bool = False) -> None:
+        """Add a tab at the side: results in the upper group, controls in the lower. It scrolls when it is too tall."""
+        panel.setProperty("role", "panel")
+        panel.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        panel.setAccessibleName(title)
+        scroller = QScrollArea()
+        scroller.setWidgetResizable(True)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroller.setWidget(panel)
+        self._tabs[not upper].addTab(scroller, title)
+        self.add_actions("View/Panels", [Action(f"{title} panel", partial(self.show_panel, panel))])
+
+    def show_panel(self, panel: QWidget) -> None:
+        for tabs in self._tabs:
+            for index in range(tabs.count()):
+                if (tab := tabs.widget(index)) and tab.isAncestorOf(panel):
+                    tabs.setCurrentIndex(index)
+
+    def add_page(
+        self,
+        title: str,
+        icon: str,
+        page: QWidget,
+        shortcut: str = "",
+        *,
+        enabled_when: Callable[[], bool] | None = None,
+        with_panels: bool = True,
+    ) -> None:
+        """Add a central page, with a switch in the toolbar. By default it needs an open slide."""
+        self.pages.addWidget(page)
+        if with_panels:
+            self._pages_with_panels.add(page)
+        switch = Action(
+            title,
+            partial(self.show_page, page),
+            shortcut,
+            icon,
+            enabled_when=enabled_when or (lambda: self.document.is_open),
+            checked_when=lambda: self.pages.currentWidget() is page,
+        )
+        self.toolbar.addActions(self.add_actions("View/Go to", [switch]))
+
+    def show_page(self, page: QWidget) -> None:
+        self.pages.setCurrentWidget(page)
+        self._side.setVisible(self.shows_panels)
+        (self.view if page is self.slide_page else page).setFocus()
+        self.action_list.refresh()
+        self.page_changed.emit()
+
+    def notify(self, text: str) -> None:
+        """Say something for a few seconds in the status bar."""
+        self.statusBar().showMessage(text, _NOTICE_MS)
+
+    def show_error(self, error: BaseException) -> None:
+        self.failures.show(error)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        remember("geometry", self.saveGeometry().toHex().toStdString())
+        for splitter in (self._across, self._side):
+            remember(splitter.objectName(), splitter.saveState().toHex().toStdString())
+        self.layers.remember_looks()
+        self.hide()
+        self.closing.emit()
+        for background in self.findChildren(Background):
+            background.close()
+        self.document.close()
+        super().closeEvent(event)
+
+    def _lay_out(self) -> None:
+        self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize()))
+        self.toolbar = QToolBar("Main")
+        self.toolbar.setObjectName("main")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(20, 20))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._toolbar_gap = self.toolbar.addWidget(gap)
+        self.addToolBar(self.toolbar)
+        self.statusBar().setSizeGripEnabled(False)
+        self.pages = QStackedWidget()
+        self._tabs = QTabWidget(), QTabWidget()
+        for tabs, name in zip(self._tabs, ("Results", "Controls"), strict=True):
+            tabs.setAccessibleName(name)
+        self._side = _splitter("side", Qt.Orientation.Vertical, self._tabs, [400, 330])
+        self._side.setMinimumWidth(320)
+        self._across = _splitter("across", Qt.Orientation.Horizontal, (self.pages, self._side), [1000, 370])
+        self._across.setStretchFactor(0, 1)
+        self._strips = column(spacing=0)
+        layout = column(self._strips, spacing=0)
+        layout.addWidget(self._across, 1)
+        self.setCentralWidget(framed(layout))
+
+
+def _splitter(name: str, direction: Qt.Orientation, widgets: Iterable[QWidget], sizes: list[int]) -> QSplitter:
+    splitter = QSplitter(direction)
+    splitter.setObjectName(name)
+    splitter.setHandleWidth(1)
+    splitter.setChildrenCollapsible(False)
+    for widget in widgets:
+        splitter.addWidget(widget)
+    splitter.setSizes(sizes)
+    splitter.restoreState(QByteArray.fromHex(recall(name, "").encode()))
+    return splitter

@@ -1,0 +1,205 @@
+"""Opening a slide, a review or a folder, off the event loop. A failure leaves what is open as it was."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from cellseg_desktop.errors import FileError
+from cellseg_desktop.gui.background import Background
+from cellseg_desktop.gui.document import Document
+from cellseg_desktop.gui.settings import recall, remember
+from cellseg_desktop.review import Review, locate
+from cellseg_desktop.review.file import SUFFIX
+from cellseg_desktop.review.review import SlideMismatchError
+from cellseg_desktop.slides import SLIDE_SUFFIXES, Slide, is_slide_folder, open_slide, slides_in
+
+_MOST_RECENT = 12
+Opened = tuple[Slide, Review]
+Then = Callable[[], object] | None
+
+
+class SlideNotFoundError(FileError):
+    """A review's slide is in none of the places where it may be."""
+
+
+def recent_files() -> list[Path]:
+    return [Path(path) for path in recall("recent", [])]
+
+
+def lab_review_folder() -> Path | None:
+    """Where reviews go when a slide's own folder cannot be written."""
+    return Path(folder) if (folder := recall("lab_folder")) else None
+
+
+class Opener(QObject):
+    """Of several requests, the last wins."""
+
+    busy_changed = Signal(str)  # the name of what is being opened, or nothing
+
+    def __init__(self, window: QWidget, document: Document, background: Background) -> None:
+        super().__init__(window)
+        self._window, self._document, self._background = window, document, background
+        self.open_folder: Callable[[Path], object] = self._open_first_slide  # a part may take folders over
+        self.keeps_page = False
+        self.busy = False
+        self._next: Callable[[], None] | None = None
+
+    def open(self, path: Path, then: Then = None, *, scene: int | None = None) -> None:
+        """`then` is called once the slide is on show."""
+        self._request(path, lambda held: _open_path(path, scene, held), then)
+
+    def open_member(self, review: Review, then: Then = None) -> None:
+        """Move to another review of the case, and stay on the same page."""
+        self._request(review.path, lambda _: (review.open_slide(), review), then, keeps_page=True)
+
+    def close(self) -> None:
+        self._document.close()
+
+    def ask_for_file(self) -> None:
+        if path := self._choose_file("Open a slide or a review", "Slides and reviews", (*SLIDE_SUFFIXES, SUFFIX)):
+            self.open(path)
+
+    def ask_for_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of slides", _last_folder()):
+            self.open(Path(folder))
+
+    def _request(
+        self, path: Path, work: Callable[[Sequence[Review]], Opened | None], then: Then, keeps_page: bool = False
+    ) -> None:
+        if self.busy:
+            self._next = partial(self._request, path, work, then, keeps_page)
+            return
+        self.busy, self.keeps_page = True, keeps_page
+        self.busy_changed.emit(path.name)
+        self._background.run(
+            partial(work, self._document.case.reviews), partial(self._show, path, then), partial(self._explain, path)
+        )
+
+    def _finish(self) -> None:
+        following, self._next, self.busy = self._next, None, False
+        self.busy_changed.emit("")
+        if following:
+            following()
+
+    def _show(self, path: Path, then: Then, opened: Opened | None) -> None:
+        try:
+            if opened is None:
+                self.open_folder(path)
+            else:
+                _note_as_recent(opened[0].path if self.keeps_page else path)
+                self._document.show(*opened)
+                if then:
+                    then()
+        finally:
+            self._finish()
+
+    def _explain(self, path: Path, error: Exception) -> None:
+        self._finish()
+        if isinstance(error, SlideNotFoundError):
+            self._offer(error, {"Find the slide…": partial(self._ask_for_slide, path)})
+        elif isinstance(error, locate.LostReviewError):
+            afresh = partial(self._request, path, lambda _: _start_afresh(path), None)
+            self._offer(error, {"Find the review…": self._ask_for_review, "Start a new review": afresh})
+        else:
+            self._background.failed.emit(error)
+
+    def _offer(self, error: Exception, choices: dict[str, Callable[[], object]]) -> None:
+        box = QMessageBox(
+            QMessageBox.Icon.Question, "CellSeg", str(error), QMessageBox.StandardButton.Cancel, self._window
+        )
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for text, choice in choices.items():
+            button = box.addButton(text, QMessageBox.ButtonRole.AcceptRole)
+            button.clicked.connect(partial(self._after_closing, choice))
+        box.open()
+
+    def _after_closing(self, choice: Callable[[], object], _checked: bool = False) -> None:
+        self._background.post(choice)
+
+    def _ask_for_slide(self, review_path: Path) -> None:
+        if slide_path := self._choose_file(f"Find the slide of {review_path.name}", "Slides", SLIDE_SUFFIXES):
+            self._request(review_path, lambda _: _relink(review_path, slide_path), None)
+
+    def _ask_for_review(self) -> None:
+        if path := self._choose_file("Find the review", "Reviews", [SUFFIX]):
+            self.open(path)
+
+    def _choose_file(self, title: str, kind: str, suffixes: Sequence[str]) -> Path | None:
+        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in suffixes)
+        chosen, _ = QFileDialog.getOpenFileName(
+            self._window,
+            title,
+            _last_folder(),
+            f"{kind} ({patterns});;All files (*)",
+            options=QFileDialog.Option.HideNameFilterDetails,
+        )
+        return Path(chosen) if chosen else None
+
+    def _open_first_slide(self, folder: Path) -> None:
+        self._request(folder, lambda held: _open_path(_first_slide(folder), None, held), None)
+
+
+def _open_path(path: Path, scene: int | None, held: Sequence[Review]) -> Opened | None:
+    """None for a folder of slides. A review that the window holds is used again, or it would lock itself out."""
+    if path.suffix.lower() == SUFFIX:
+        return _open_review(path, held)
+    if path.is_dir() and not is_slide_folder(path):
+        return None
+    with ExitStack() as on_failure:
+        slide = on_failure.enter_context(open_slide(path, scene))
+        review = _among(held, locate.find_review(slide, lab_review_folder()))
+        review = review or locate.review_for(slide, lab_review_folder())
+        on_failure.pop_all()
+    return slide, review
+
+
+def _open_review(path: Path, held: Sequence[Review]) -> Opened:
+    with ExitStack() as on_failure:
+        review = _among(held, path) or on_failure.enter_context(Review.open(path))
+        try:
+            slide = review.open_slide()
+        except SlideMismatchError as error:
+            raise SlideNotFoundError(error.path, error.cause) from error
+        on_failure.pop_all()
+    return slide, locate.remember(review)
+
+
+def _among(held: Sequence[Review], path: Path | None) -> Review | None:
+    """A read-only one is opened again instead, since the other window may have let go of it."""
+    writable = (review for review in held if not review.read_only)
+    return next((review for review in writable if path and review.path.resolve() == path.resolve()), None)
+
+
+def _relink(review_path: Path, slide_path: Path) -> Opened:
+    with ExitStack() as on_failure:
+        review = on_failure.enter_context(Review.open(review_path))
+        slide = on_failure.enter_context(open_slide(slide_path))
+        review.relink(slide)
+        on_failure.pop_all()
+    return slide, locate.remember(review)
+
+
+def _start_afresh(slide_path: Path) -> Opened | None:
+    with open_slide(slide_path) as slide:
+        locate.forget(slide)
+    return _open_path(slide_path, None, ())
+
+
+def _first_slide(folder: Path) -> Path:
+    if not (slides := slides_in(folder)):
+        raise FileError(folder, "holds no slides")
+    return slides[0]
+
+
+def _note_as_recent(path: Path) -> None:
+    paths = dict.fromkeys([path.absolute(), *recent_files()])
+    remember("recent", [str(each) for each in paths][:_MOST_RECENT])
+
+
+def _last_folder() -> str:
+    return str(next((path.parent for path in recent_files()), Path.home()))

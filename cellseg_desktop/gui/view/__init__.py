@@ -1,0 +1,1 @@
+"""The slide on screen: navigation, and the layers drawn on it."""

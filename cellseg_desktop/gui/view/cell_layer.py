@@ -1,0 +1,149 @@
+"""Cells on screen: cached pictures when there are many, and vector paths when there are few enough."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QTransform
+
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.gui.view.images import image_of
+from cellseg_desktop.gui.view.paths import path_of_outlines, screen_pen
+from cellseg_desktop.gui.view.slide_view import SlideView
+from cellseg_desktop.gui.view.tile_cache import TileCache, draw_tile
+from cellseg_desktop.render.cell_codes import REACH, CellLook, Codes
+from cellseg_desktop.render.cells import cells_seen_in, codes_of
+from cellseg_desktop.render.tiles import Tile, level_for, tiles_over, top_level
+from cellseg_desktop.review import Cells, Review, ReviewView
+
+_ROOM = 100  # tiles of 1.5 MB
+_FINEST_LEVEL = -5
+_MOST_PATHS_IN_TILE, _MOST_PATHS_IN_VIEW = 100, 220
+_COARSEST_PATHS = 1  # the level
+_PATCHED_FROM = 2000  # a tile with this many cells is mended where it changed, not made again
+_POINT_RADIUS = 4.5
+# Qt strokes a one-pixel line many times faster than a wider one, so a line is drawn at each of these offsets.
+_LINE_OFFSETS = (-0.4, -0.4), (0.4, 0.4), (0.4, -0.4), (-0.4, 0.4)
+
+
+@dataclass(frozen=True)
+class ClassPaths:
+    class_id: int
+    outlines: QPainterPath
+    nuclei: QPainterPath
+    points: QPainterPath
+
+
+@dataclass
+class CellTile:
+    count: int = 0
+    codes: Codes | None = None
+    paths: list[ClassPaths] | None = field(default_factory=list)
+    _coloured: tuple[CellLook, QImage] | None = None
+
+    def image(self, look: CellLook) -> QImage | None:
+        if self.codes is not None and (self._coloured is None or self._coloured[0] != look):
+            self._coloured = look, image_of(look.coloured(self.codes))
+        return self._coloured[1] if self._coloured else None
+
+
+class CellLayer:
+    def __init__(self, view: SlideView, room: int = _ROOM) -> None:
+        self._view = view
+        self.look = CellLook({})
+        self.draws_paths = False
+        self.tiles: TileCache[CellTile] = TileCache(view, view.redraw, threads=2, room=room)
+
+    def show(self, review: Review | None, only: NDArray | None = None) -> None:
+        """Draw all of a review's cells, or only those with these ids."""
+        self.tiles.reset(review and partial(self._load, review, only))
+
+    def outdate(self, box: Box) -> None:
+        self.tiles.outdate(box, REACH)
+
+    def paint(self, painter: QPainter) -> None:
+        view = self._view
+        level = min(max(level_for(view.downsample), _FINEST_LEVEL), top_level(view.slide_box))
+        wanted = tiles_over(view.visible_box, level)
+        self.tiles.want(wanted)
+        ready = list(self.tiles.covering(wanted, reach=3))
+        distinct = {tile: content for tile, content, _ in ready}.values()
+        self.draws_paths = all(each.paths is not None for each in distinct) and (
+            sum(each.count for each in distinct) <= _MOST_PATHS_IN_VIEW
+        )
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        for tile, content, box in ready:
+            if self.draws_paths:
+                self._draw_paths(painter, content.paths or [], box)
+            elif (image := content.image(self.look)) is not None:
+                draw_tile(painter, tile, image, box)
+
+    def _draw_paths(self, painter: QPainter, paths: list[ClassPaths], box: Box) -> None:
+        painter.save()
+        painter.setClipRect(QRectF(*box))
+        to_screen, ratio = painter.worldTransform(), self._view.devicePixelRatioF()
+        offsets = _LINE_OFFSETS if ratio > 1 else _LINE_OFFSETS[:2]
+        for each in (each for each in paths if each.class_id in self.look.colours):
+            ink = partial(_faded, self.look.colours[each.class_id])
+            painter.setWorldTransform(to_screen)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, not self.look.line)
+            if self.look.fill:
+                painter.fillPath(each.outlines, ink(self.look.fill))
+                painter.fillPath(each.nuclei, ink(self.look.fill))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillPath(each.points, ink(self.look.dot))
+            if self.look.line:
+                painter.strokePath(each.points, screen_pen("white", 1))
+                painter.strokePath(each.nuclei, pen := screen_pen(ink(self.look.line), 1))
+                for x, y in offsets:
+                    painter.setWorldTransform(to_screen * QTransform.fromTranslate(x, y))
+                    painter.strokePath(each.outlines, pen)
+        painter.restore()
+
+    def _load(self, live: Review, only: NDArray | None, tile: Tile, old: CellTile | None, changed: Box) -> CellTile:
+        review, whole = live.snapshot(), tile.scaled_box
+        is_patch = old is not None and old.count >= _PATCHED_FROM and changed != tile.box
+        part = changed.scaled(1 / tile.downsample).intersection(whole) if is_patch else whole
+        cells = cells_seen_in(review, part, tile.downsample)
+        if only is not None:
+            cells = cells.take(np.isin(cells.ids, only))
+        if not (cells or is_patch):
+            return CellTile()
+        made = CellTile(len(cells), codes_of(review, cells, part, tile.downsample), None)
+        if is_patch and old and old.codes is not None:
+            codes = old.codes.copy()
+            codes[part.slices_in(whole)] = made.codes
+            made = CellTile(old.count, codes, None)
+        elif len(cells) <= _MOST_PATHS_IN_TILE and tile.level <= _COARSEST_PATHS:
+            made.paths = _paths_of(review, cells.ids, _POINT_RADIUS * tile.downsample)
+        made.image(self.look)
+        return made
+
+
+def _paths_of(review: ReviewView, ids: NDArray, point_radius: float) -> list[ClassPaths]:
+    cells = review.cells_with(ids)
+    classes = (cells.take(cells.class_ids == class_id) for class_id in np.unique(cells.class_ids))
+    return [
+        ClassPaths(
+            int(each.class_ids[0]),
+            path_of_outlines(each.outlines),
+            path_of_outlines(each.nuclei),
+            _path_of_points(each, point_radius),
+        )
+        for each in classes
+    ]
+
+
+def _path_of_points(cells: Cells, radius: float) -> QPainterPath:
+    path = QPainterPath()
+    for x, y in cells.centres[~cells.outlines.has_rings()].tolist():
+        path.addEllipse(QPointF(x, y), radius, radius)
+    return path
+
+
+def _faded(colour: str, opacity: float) -> QColor:
+    faded = QColor(colour)
+    faded.setAlphaF(opacity)
+    return faded

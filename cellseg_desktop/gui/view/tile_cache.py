@@ -1,0 +1,116 @@
+"""Tiles that are made on background threads, and kept while there is room."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import QObject, QRectF
+from PySide6.QtGui import QImage, QPainter
+
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.gui.background import Background
+from cellseg_desktop.render.tiles import Tile, stand_ins
+
+T = TypeVar("T")
+# Makes a tile, given its outdated content (if any) and the slide pixels that changed since.
+Loader = Callable[[Tile, T | None, Box], T]
+
+
+class TileCache(Generic[T]):
+    """Used on the event loop only. An outdated tile stays on show until its successor arrives."""
+
+    def __init__(self, parent: QObject, arrived: Callable[[], object], *, threads: int, room: int) -> None:
+        self.background = Background(parent, threads)
+        self._arrived, self._most_loading, self._room = arrived, 2 * threads, room
+        self.reset(None)
+
+    def reset(self, loader: Loader[T] | None) -> None:
+        """Forget everything, including tiles on their way."""
+        self._loader = loader
+        self._tiles: OrderedDict[Tile, T] = OrderedDict()
+        self._changed: dict[Tile, Box] = {}
+        self._loading: set[Tile] = set()
+        self._failed: set[Tile] = set()
+        self._wanted: Sequence[Tile] = ()
+
+    def __len__(self) -> int:
+        return len(self._tiles)
+
+    @property
+    def settled(self) -> bool:
+        """Whether every wanted tile is here and up to date."""
+        return not self._loading
+
+    def get(self, tile: Tile) -> T | None:
+        return self._tiles.get(tile)
+
+    def want(self, tiles: Sequence[Tile]) -> None:
+        """Load these in order, in place of whatever was wanted before."""
+        self._wanted = tiles
+        for tile in tiles:
+            if tile in self._tiles:
+                self._tiles.move_to_end(tile)
+        self._load_more()
+
+    def outdate(self, changed: Box, reach: int = 0) -> None:
+        """Make again the tiles within `reach` of their own pixels of a box."""
+        for tile in {*self._tiles, *self._loading}:
+            part = changed.padded(round(reach * tile.downsample) + 1).intersection(tile.box)
+            if part.area:
+                self._changed[tile] = _enclosing(part, self._changed.get(tile, part))
+        self._failed.clear()
+        self._load_more()
+
+    def covering(self, tiles: Sequence[Tile], reach: int) -> Iterator[tuple[Tile, T, Box]]:
+        """The best that is here for these tiles, each with the slide pixels that it is to fill."""
+        for tile in tiles:
+            for source, box in stand_ins(tile, self._tiles.__contains__, reach):
+                yield source, self._tiles[source], box
+
+    def _load_more(self) -> None:
+        for tile in self._wanted:
+            if self._loader is None or len(self._loading) >= self._most_loading:
+                return
+            if (tile not in self._tiles or tile in self._changed) and tile not in self._loading | self._failed:
+                self._loading.add(tile)
+                self.background.run(
+                    partial(self._loader, tile, self._tiles.get(tile), self._changed.pop(tile, tile.box)),
+                    partial(self._keep, self._loading, tile),
+                    partial(self._give_up, self._loading, tile),
+                )
+
+    def _keep(self, loading: set[Tile], tile: Tile, content: T) -> None:
+        if loading is not self._loading:
+            return
+        loading.remove(tile)
+        self._tiles[tile] = content
+        while len(self._tiles) > max(self._room, 2 * len(self._wanted)):
+            oldest, _ = self._tiles.popitem(last=False)
+            self._changed.pop(oldest, None)
+        self._load_more()
+        self._arrived()
+
+    def _give_up(self, loading: set[Tile], tile: Tile, error: Exception) -> None:
+        if loading is not self._loading:
+            return
+        loading.remove(tile)
+        self._tiles.pop(tile, None)
+        is_first = not self._failed
+        self._failed.add(tile)
+        self._load_more()
+        if is_first:
+            self.background.failed.emit(error)
+
+
+def draw_tile(painter: QPainter, tile: Tile, image: QImage, box: Box) -> None:
+    """Draw the part of a tile's image that lies in a box of slide pixels."""
+    scale, corner = 1 / tile.downsample, tile.box
+    source = QRectF((box.x - corner.x) * scale, (box.y - corner.y) * scale, box.width * scale, box.height * scale)
+    painter.drawImage(QRectF(*box), image, source)
+
+
+def _enclosing(one: Box, other: Box) -> Box:
+    return Box.around(
+        min(one.x, other.x), min(one.y, other.y), max(one.right, other.right), max(one.bottom, other.bottom)
+    )

@@ -1,0 +1,20 @@
+"""The colours that regions are drawn in."""
+
+from cellseg_desktop.review import Region, Role
+
+_EXCLUDED = "#e5484d"
+_BY_ROLE = {
+    Role.AREA: "#00b368",
+    Role.FIELD: "#f59e0b",
+    Role.COMPLETE: "#8b5cf6",
+    Role.MARROW: "#00b368",
+    Role.FAT: "#eab308",
+    Role.BONE: "#0ea5e9",
+    Role.NOTE: "#06b6d4",
+}
+
+
+def region_colour(region: Region) -> str:
+    if not region.included:
+        return _EXCLUDED
+    return _BY_ROLE[Role.AREA if region.role == Role.FIELD and region.checked else region.role]
