@@ -15,6 +15,7 @@ import shapely
 
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry.shapes import as_shape
 from cellseg_desktop.segmentation.found import FoundCells
 from cellseg_desktop.segmentation.model_folder import Model
 from cellseg_desktop.segmentation.scaled import ScaledSlide
@@ -63,18 +64,18 @@ def find_tissue(slide: Slide, um_per_px: float) -> shapely.Geometry:
     return shape
 
 
-def estimate_scale(slide: Slide, model: Model, device: str, others: Sequence[Path]) -> float | None:
-    """One downsample from this slide and a few of the others that are like it; None if they show no cells."""
+def estimate_scale(slide: Slide, model: Model, device: str, group: Sequence[Path]) -> float | None:
+    """One downsample from a few of the group that are like this slide, or else from the slide; None without cells."""
     from cellseg_desktop.segmentation.scale import estimate_downsample
 
     with ExitStack() as stack:
-        alike = [slide]
-        for path in others[:: ceil(len(others) / _CANDIDATES) or 1]:
+        alike = []
+        for path in group[:: ceil(len(group) / _CANDIDATES) or 1]:
             with suppress(FileError):
-                other = stack.enter_context(open_slide(path))
+                other = slide if path == slide.path else stack.enter_context(open_slide(path))
                 if other.box == slide.box and not other.pixel_size:
                     alike.append(other)
-        sample = alike[:: ceil(len(alike) / _SAMPLED_SLIDES)]
+        sample = alike[:: ceil(len(alike) / _SAMPLED_SLIDES)] if alike else [slide]
         return estimate_downsample(load_finder(model, device).method, model.card, sample)
 
 
@@ -83,5 +84,7 @@ def count_area(slide: Slide, model: Model, device: str, downsample: float, area:
 
 
 def probe(slide: Slide, model: Model, device: str, downsample: float, box: Box, splitting: float) -> FoundCells:
-    area = shapely.box(*box.intersection(slide.box).bounds)
+    area = as_shape(box.intersection(slide.box))
+    if area.is_empty:
+        return FoundCells.none()
     return load_finder(model, device).find(ScaledSlide(slide, downsample), area, splitting).cells

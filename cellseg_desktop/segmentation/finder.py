@@ -8,13 +8,14 @@ import shapely
 from numpy.typing import NDArray
 
 from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry.shapes import as_shape, holds
 from cellseg_desktop.segmentation.devices import choose_device
 from cellseg_desktop.segmentation.found import FoundCells
 from cellseg_desktop.segmentation.method import USUAL_SPLITTING, load_method
 from cellseg_desktop.segmentation.model_folder import Model
 from cellseg_desktop.segmentation.scaled import ScaledSlide
 from cellseg_desktop.segmentation.seams import SLACK, has_twin
-from cellseg_desktop.segmentation.tiling import ALIGNMENT, aligned, areal
+from cellseg_desktop.segmentation.tiling import ALIGNMENT, aligned
 
 _MARGIN_CELLS = 1.5  # a window reaches this many usual cell diameters past its tile
 _EDGE = 6  # working pixels: an outline this near a window's edge may be cut or bent by it
@@ -44,17 +45,14 @@ class Finder:
         inner = Box.around(*(round(edge / view.downsample, 4) for edge in area.bounds))
         window = aligned(inner.padded(self._margin)).intersection(view.box)
         cells, damaged = self._outline(view, window, splitting) if window.area else (FoundCells.none(), [])
-        analysed = area
-        if damaged:
-            analysed = areal(area.difference(shapely.union_all([shapely.box(*box.bounds) for box in damaged])))
-        shapely.prepare(analysed)
+        damaged = [box for box in damaged if (area & as_shape(box)).area]
+        analysed = area - shapely.union_all([as_shape(box) for box in damaged]) if damaged else area
         cells = cells.take(_near(cells, analysed, view))
         cut = _reach_edge(cells, window, view)
         if cut.any():
             cells = self._made_whole(view, cells, cut, splitting)
             cells = cells.take(_near(cells, analysed, view))
         cells = self.method.describe(cells, view.slide, view.downsample)
-        damaged = [box for box in damaged if area.intersection(shapely.box(*box.bounds)).area]
         return Findings(cells, analysed, damaged, self.device.label, self.device.failure)
 
     def _outline(self, view: ScaledSlide, window: Box, splitting: float) -> tuple[FoundCells, list[Box]]:
@@ -77,7 +75,7 @@ class Finder:
 
 def _near(cells: FoundCells, area: shapely.Geometry, view: ScaledSlide) -> NDArray[np.bool_]:
     centres = cells.outlines.centres()
-    near: NDArray[np.bool_] = shapely.intersects_xy(area, centres)
+    near = holds(area, centres)
     near[~near] = shapely.dwithin(area, shapely.points(centres[~near]), SLACK * view.downsample)
     return near
 

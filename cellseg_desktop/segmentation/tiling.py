@@ -6,7 +6,7 @@ from typing import NamedTuple
 import shapely
 
 from cellseg_desktop.geometry import Box
-from cellseg_desktop.geometry.mend import polygons_in
+from cellseg_desktop.geometry.mend import only_areas
 
 # Windows start on multiples of every network's stride, so that a pixel is pooled with the same neighbours in each.
 ALIGNMENT = 32
@@ -15,23 +15,25 @@ MIN_TILE_SIZE, MAX_TILE_SIZE = 64, 4096
 
 
 class Tile(NamedTuple):
-    """It owns the cells whose centre is in both. They are in slide pixels; `core` is left, top, right and bottom."""
+    """In slide pixels. It owns the cells whose centre is in its tissue."""
 
-    core: tuple[float, float, float, float]
-    area: shapely.Geometry
+    area: shapely.Geometry  # a square of the grid, cut to what was asked for
+    tissue: shapely.Geometry
 
 
-def plan_tiles(area: shapely.Geometry, slide: Box, downsample: float, tile_size: int) -> list[Tile]:
-    """Tiles that cover `area`, row by row, each at most about `tile_size` working pixels a side."""
+def plan_tiles(
+    area: shapely.Geometry, tissue: shapely.Geometry, slide: Box, downsample: float, tile_size: int
+) -> list[Tile]:
+    """The tiles of `area` that hold tissue, row by row, each at most about `tile_size` working pixels a side."""
     step_x, step_y = (_step(side / downsample, tile_size) * downsample for side in (slide.width, slide.height))
-    tiles = []
+    tiles, tissue = [], shared(tissue, area)
     # Cutting a row first keeps each tile's share of a long outline small.
-    for top, bottom in _spans(area, 1, step_y):
-        row = areal(area.intersection(shapely.box(0, top, slide.width, bottom)))
+    for top, bottom in _spans(tissue, 1, step_y):
+        row = shared(tissue, shapely.box(0, top, slide.width, bottom))
         for left, right in _spans(row, 0, step_x):
-            part = areal(row.intersection(shapely.box(left, top, right, bottom)))
-            if not part.is_empty:
-                tiles.append(Tile((left, top, right, bottom), part))
+            square = shapely.box(left, top, right, bottom)
+            if (part := shared(row, square)).area:
+                tiles.append(Tile(shared(area, square), part))
     return tiles
 
 
@@ -40,9 +42,8 @@ def aligned(box: Box) -> Box:
     return box.scaled(1 / ALIGNMENT).scaled(ALIGNMENT)
 
 
-def areal(shape: shapely.Geometry) -> shapely.Geometry:
-    """A shape without the lines and points that an intersection leaves where edges only touch."""
-    return shape if isinstance(shape, shapely.Polygon) else shapely.MultiPolygon(polygons_in(shape))
+def shared(first: shapely.Geometry, second: shapely.Geometry) -> shapely.Geometry:
+    return only_areas([first & second])[0]
 
 
 def _step(side: float, tile_size: int) -> int:

@@ -12,8 +12,9 @@ import shapely
 from numpy.typing import NDArray
 
 from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry.shapes import as_shape
 from cellseg_desktop.segmentation.scaled import ScaledSlide
-from cellseg_desktop.segmentation.tiling import areal
+from cellseg_desktop.segmentation.tiling import shared
 from cellseg_desktop.slides import Slide
 
 _UM_PER_PX = 4.0  # a lone small nucleus still darkens a pixel
@@ -42,10 +43,10 @@ def find_tissue(slide: Slide, um_per_px: float) -> shapely.Geometry:
         return shapely.Polygon()
     mask = _with_fat(_closed(mask, _CELL_GAP_UM / 2 / mask_um), mask_um)
     if cv2.countNonZero(mask) > _SOLID * mask.size:
-        return shapely.box(*slide.box.bounds)
+        return as_shape(slide.box)
     tissue = _shape_of(mask, _HOLE_MM2 * 1e6 / mask_um**2)
     scaled = shapely.transform(tissue, lambda points: points * downsample)
-    return areal(scaled.intersection(shapely.box(*slide.box.bounds)))
+    return shared(scaled, as_shape(slide.box))
 
 
 def overview(slide: Slide, um_per_px: float) -> tuple[NDArray[np.uint8], float, list[Box]]:

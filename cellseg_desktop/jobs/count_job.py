@@ -1,0 +1,89 @@
+"""A count that runs behind the window."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from pathlib import Path
+
+from cellseg_desktop.errors import CellsegError
+from cellseg_desktop.jobs.count import Area, Count, Settings
+from cellseg_desktop.jobs.progress import Outcome, Progress
+from cellseg_desktop.jobs.scales import Estimator, window_estimate
+from cellseg_desktop.jobs.worker import shared_worker
+from cellseg_desktop.review import Review
+from cellseg_desktop.segmentation.model_folder import Model, find_model
+from cellseg_desktop.slides import Slide
+
+
+class CountJob:
+    """The model runs in the shared worker. A thread of this job writes the review and makes both callbacks.
+
+    `fields` takes the place of `area`: they are counted whole, in order, until `enough()` is true after one.
+    With `share_scale`, a picture with no pixel size is measured like the others of its size in its folder.
+    Starting the same count after a cancel or a failure goes on where it stopped.
+    """
+
+    def __init__(
+        self,
+        review: Review,
+        slide: Slide,
+        model_name: str | Path,
+        area: Area | None = None,
+        focus: tuple[float, float] | None = None,
+        *,
+        fields: Sequence[Area] | None = None,
+        enough: Callable[[], bool] = lambda: False,
+        device: str = "auto",
+        share_scale: bool = True,
+        on_progress: Callable[[Progress], object] = lambda progress: None,
+        on_finished: Callable[[Outcome], object] = lambda outcome: None,
+    ) -> None:
+        self._review, self._slide, self._model_name = review, slide, model_name
+        self._area, self._fields, self._enough = area, fields, enough
+        self._focus, self._device, self._share_scale = focus, device, share_scale
+        self._on_progress, self._on_finished = on_progress, on_finished
+        self._cancelled: Future[None] = Future()
+        self._thread = threading.Thread(target=self._run, name="count", daemon=True)
+        self.outcome: Outcome | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive() and self.outcome is None
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def cancel(self) -> None:
+        """Returns at once. `on_finished` follows as soon as the tile that is being saved is in the review."""
+        with suppress(InvalidStateError):
+            self._cancelled.set_result(None)
+
+    def set_focus(self, x: float, y: float) -> None:
+        self._focus = x, y
+
+    def wait(self, timeout: float | None = None) -> Outcome | None:
+        self._thread.join(timeout)
+        return self.outcome
+
+    def _run(self) -> None:
+        try:
+            self.outcome = self._count(find_model(self._model_name)).run()
+        except CellsegError as error:
+            self.outcome = Outcome(error=error)
+        self._on_finished(self.outcome)
+
+    def _count(self, model: Model) -> Count:
+        def estimate(estimator: Estimator) -> float | None:
+            return window_estimate(self._review, self._slide, model, estimator) if self._share_scale else estimator([])
+
+        return Count(
+            self._review,
+            self._slide,
+            Settings(model, self._device, area=self._area, fields=self._fields, enough=self._enough),
+            shared_worker().submit,
+            estimate=estimate,
+            on_progress=self._on_progress,
+            cancelled=self._cancelled,
+            focus=lambda: self._focus,
+        )

@@ -1,0 +1,144 @@
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+
+from cellseg_desktop import Review
+from cellseg_desktop.cli.app import run
+from cellseg_desktop.review.edits import delete_cells
+from tests.support.counting import blob_model, drawn, lattice, saved
+
+
+@pytest.fixture
+def blobs(tmp_path, monkeypatch):
+    return blob_model(tmp_path / "model", monkeypatch)
+
+
+@pytest.fixture
+def count(tmp_path, blobs):
+    return lambda *arguments: run(
+        ["count", "--model", str(blobs[0].folder), "--out", str(tmp_path / "out"), *map(str, arguments)]
+    )
+
+
+def field(path, width=128, radius=7, um_per_px=0.5):
+    """Three rows of nuclei, 32 pixels apart."""
+    return saved(path, drawn(width, 128, lattice(width, 128, radius=radius)), um_per_px)
+
+
+def blue_rows(tmp_path):
+    with (tmp_path / "out/counts.csv").open(encoding="utf-8-sig") as file:
+        return [row for row in csv.DictReader(file) if row["class"] == "blue cell"]
+
+
+def test_a_folder_gives_a_review_for_each_slide_one_table_and_the_exports(tmp_path, count, capsys):
+    field(tmp_path / "in/a.v1.tif")
+    field(tmp_path / "in/=żółć [b].tif", width=160)
+
+    assert count(tmp_path / "in", "--export", "geojson,csv,labels,crops,overlay") == 0
+
+    rows = blue_rows(tmp_path)
+    assert [(row["image"], row["count"]) for row in rows] == [("'=żółć [b].tif", "12"), ("a.v1.tif", "9")]
+    assert float(rows[1]["per_mm2"]) == pytest.approx(9 / 0.064**2)
+    endings = {path.name.removeprefix("a.v1") for path in (tmp_path / "out").glob("a.v1*")}
+    assert endings == {".cellseg", ".geojson", ".cells.csv", ".labels.tif", ".crops", ".overlay.png"}
+    assert len(json.loads((tmp_path / "out/a.v1.geojson").read_text())["features"]) == 9
+    assert "[b].tif" in capsys.readouterr().out
+
+
+def test_bad_files_get_a_line_each_and_the_rest_are_counted(tmp_path, count, capsys):
+    good = field(tmp_path / "good.tif")
+    (tmp_path / "empty.png").touch()
+    (tmp_path / "text.svs").write_text("not a slide")
+    (tmp_path / "bare").mkdir()
+    bad = [tmp_path / name for name in ("bare", "missing.tif", "empty.png", "text.svs")]
+
+    assert count(*bad, good) == 1
+
+    lines = capsys.readouterr().err.splitlines()
+    assert [str(path) in line for path, line in zip(bad, lines, strict=True)] == [True] * 4
+    assert [row["image"] for row in blue_rows(tmp_path)] == ["good.tif"]
+
+
+def test_slides_with_one_stem_never_share_a_review_whatever_their_order(tmp_path, count):
+    paths = [field(tmp_path / f"{width}/x.tif", width) for width in (128, 160, 192)]
+
+    assert count(*paths, paths[0], "--export", "geojson") == 0
+    first = {row["image"]: (row["review"], row["count"]) for row in blue_rows(tmp_path)}
+    assert count(*reversed(paths)) == 0
+
+    assert [cells for _, cells in first.values()] == ["9", "12", "15"]
+    assert {row["image"]: (row["review"], row["count"]) for row in blue_rows(tmp_path)} == first
+    assert len(list((tmp_path / "out").glob("*.geojson"))) == 3
+
+
+def test_finished_work_is_skipped_until_a_setting_changes_and_corrections_stay(tmp_path, count, blobs):
+    path = field(tmp_path / "a.tif")
+    count(path)
+    with Review.open(tmp_path / "out/a.cellseg") as review:
+        review.apply(delete_cells(review.cell_at(32, 32)))
+    blobs[1].pixels_seen = 0
+
+    count(path)
+    assert (blobs[1].pixels_seen, blue_rows(tmp_path)[0]["count"]) == (0, "8")
+
+    count(path, "--um-per-px", "0,25")
+    assert blobs[1].pixels_seen
+    assert [blue_rows(tmp_path)[0][key] for key in ("count", "um_per_px", "scale_from")] == ["8", "0.25", "typed"]
+
+
+def test_pictures_of_one_size_share_one_estimate_and_get_no_microns(tmp_path, count):
+    for name, width, radius in [("a", 256, 7), ("b", 256, 12), ("c", 288, 4)]:
+        field(tmp_path / f"in/{name}.tif", width, radius, um_per_px=None)
+
+    assert count(tmp_path / "in") == 0
+    a, b, c = blue_rows(tmp_path)
+    field(tmp_path / "in/0.tif", 256, 14, um_per_px=None)
+    count(tmp_path / "in")
+
+    assert a["downsample"] == b["downsample"] == blue_rows(tmp_path)[0]["downsample"] != c["downsample"]
+    assert (a["um_per_px"], a["per_mm2"], a["scale_from"]) == ("", "", "estimated")
+    assert float(a["analysed_megapixels"]) == 256 * 128 / 1e6
+
+
+def test_a_damaged_review_is_reported_and_left_as_it_is(tmp_path, count, capsys):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/a.cellseg").write_text("my only copy")
+
+    assert count(field(tmp_path / "a.tif")) == 1
+
+    assert "a.cellseg" in capsys.readouterr().err
+    assert (tmp_path / "out/a.cellseg").read_text() == "my only copy"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--region", "1,2,3"], "four whole numbers"),
+        (["--region", "0,0,0,5"], "at least 1"),
+        (["--region", "900,0,5,5"], "outside"),
+        (["--um-per-px", "-1"], "not a pixel size"),
+        (["--export", "pdf"], "choose from"),
+        (["--tile-size", "0"], "tile size"),
+        (["--workers", "0"], "--workers"),
+        (["--device", "tpu"], "--device"),
+        (["--model", "nonesuch"], "nonesuch"),
+    ],
+)
+def test_a_wrong_option_gets_one_line_that_names_the_cause(tmp_path, count, capsys, arguments, cause):
+    assert count(field(tmp_path / "a.tif"), *arguments) != 0
+
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_a_count_on_the_cpu_imports_neither_torch_nor_qt(tmp_path):
+    script = (
+        "import sys; from cellseg_desktop.cli.app import run;"
+        "sys.exit(run(sys.argv[1:]) or 'torch' in sys.modules or 'PySide6' in sys.modules)"
+    )
+    arguments = ["count", field(tmp_path / "a.tif"), "--model", "section", "--device", "cpu", "--out", tmp_path]
+
+    assert subprocess.run([sys.executable, "-c", script, *arguments], check=False).returncode == 0
