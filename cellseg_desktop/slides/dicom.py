@@ -50,7 +50,8 @@ def one_file_per_slide(paths: Iterable[Path]) -> list[Path]:
 
 def _grouped(paths: Iterable[Path]) -> list[list[Path]]:
     """The files of each slide, without its label, overview or thumbnail unless it has nothing else."""
-    levels, extras = defaultdict(list), defaultdict(list)
+    levels: dict[str, list[Path]] = defaultdict(list)
+    extras: dict[str, list[Path]] = defaultdict(list)
     for path in sorted(paths):
         key, is_level = _identity(path)
         (levels if is_level else extras)[key].append(path)
@@ -76,7 +77,11 @@ def _members(path: Path) -> list[Path]:
             raise UnusableError(f"the folder holds {len(groups)} DICOM objects; open one of its files")
         return groups[0]
     key, _ = _identity(path)
-    neighbours = (file for file in path.parent.iterdir() if file.suffix.lower() == path.suffix.lower())
+    # Archives often name the files by number, with no suffix.
+    is_suffixed = path.suffix.lower() == ".dcm"
+    neighbours = (
+        file for file in path.parent.iterdir() if (file.suffix.lower() == ".dcm") == is_suffixed and file.is_file()
+    )
     return _grouped([path] if key == str(path) else (file for file in neighbours if _identity(file)[0] == key))[0]
 
 

@@ -46,23 +46,32 @@ class Instance:
             if stream.read(8 if self.syntax == uid.ImplicitVRLittleEndian else 12)[:4] != _PIXEL_DATA:
                 raise UnusableError(faults.CUT_SHORT)
             self._edges = self._frame_edges(stream)
+        self._value_range = Once(self._measure_range)
         if self._edges[-1] > file.size:
             raise UnusableError(faults.CUT_SHORT)
 
     def pixels(self, frame: int, half: bool) -> Pixels:
-        data = self.file.read(self._edges[frame], self._edges[frame + 1] - self._edges[frame])
-        if self.syntax not in _UNCOMPRESSED:
-            data = b"".join(encaps.generate_fragments(data))
-        kind = self.header.PhotometricInterpretation
+        data, kind = self._encoded(frame), self.header.PhotometricInterpretation
         if self.syntax == uid.JPEGBaseline8Bit and kind != "MONOCHROME1":
             stream = jpeg.START + (jpeg.HOLDS_RGB if kind == "RGB" else b"") + data[2:]
             return jpeg.decode_jpeg(stream, self._shape[:2], half=half)
-        values = colour.to_bytes(self._samples(data), 0, 2**self.header.BitsStored - 1)
+        values = colour.to_bytes(self._samples(data), *self._value_range())
         if self._shape[2] == 1:
             values = colour.grey_as_rgb(~values if kind == "MONOCHROME1" else values)
         elif kind == "YBR_FULL" and self.syntax not in uid.JPEGTransferSyntaxes:
             values = colour.ycbcr_as_rgb(values)
         return halve(values) if half else values
+
+    def _encoded(self, frame: int) -> bytes:
+        data = self.file.read(self._edges[frame], self._edges[frame + 1] - self._edges[frame])
+        return data if self.syntax in _UNCOMPRESSED else b"".join(encaps.generate_fragments(data))
+
+    def _measure_range(self) -> tuple[float, float]:
+        if self.header.BitsStored <= 8:
+            return 0, 2**self.header.BitsStored - 1
+        frames = range(0, self.frame_count, ceil(self.frame_count / 16))
+        peaks = np.array([self._samples(self._encoded(frame)).max() for frame in frames])
+        return colour.value_range(peaks, self.header.BitsStored)
 
     def _samples(self, data: bytes) -> NDArray:
         if self.syntax in _CODECS:

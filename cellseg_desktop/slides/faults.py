@@ -11,6 +11,7 @@ MAX_PLANES = 10_000
 MAX_SAMPLES = 256
 MAX_TILE_PIXELS = 8192 * 8192
 MAX_WHOLE_PIXELS = 1_000_000_000  # of a picture that can only be decoded in one piece
+BEST_PICTURE_RATIO = 3000  # beyond what any picture codec makes of a real picture
 CUT_SHORT = "the file is cut short (truncated); copy or download it again"
 
 
@@ -41,6 +42,11 @@ def check_size(width: int, height: int) -> None:
 def check_limit(claimed: int, limit: int, what: str) -> None:
     if claimed > limit:
         raise UnusableError(f"it claims {claimed:,} {what}; the limit is {limit:,}")
+
+
+def check_holds(claimed_bytes: int, stored_bytes: int, best_ratio: int) -> None:
+    if claimed_bytes > stored_bytes * best_ratio:
+        raise UnusableError("it claims far more pixels than its data can hold")
 
 
 def pick_scene(scene: int | None, areas: list[int]) -> int:

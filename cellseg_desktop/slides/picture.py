@@ -11,28 +11,38 @@ from PIL import ExifTags, Image
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.slides import colour, jpeg
-from cellseg_desktop.slides.faults import CUT_SHORT, MAX_WHOLE_PIXELS, UnusableError, check_limit, pick_scene
+from cellseg_desktop.slides.faults import (
+    BEST_PICTURE_RATIO,
+    CUT_SHORT,
+    MAX_WHOLE_PIXELS,
+    UnusableError,
+    check_holds,
+    check_limit,
+    check_size,
+    pick_scene,
+)
 from cellseg_desktop.slides.files import OpenFiles, SharedFile
 from cellseg_desktop.slides.picture_bands import BAND_ROWS, banded_level, rgb_on_white
 from cellseg_desktop.slides.pixel_size import UM_PER_UNIT, spacing_of_resolution
-from cellseg_desktop.slides.source import Pixels, Source, StoredLevel
+from cellseg_desktop.slides.source import LARGE_PIXELS, Pixels, Source, StoredLevel
 
 Image.MAX_IMAGE_PIXELS = None  # our own limit is checked instead
 _LAST_MARKER = {"JPEG": jpeg.END, "MPO": jpeg.END, "JPEG2000": jpeg.END, "PNG": b"IEND"}
-_MOST_PIXELS_PER_BYTE = {"JPEG": 1024, "PNG": 8400}  # beyond what their compression can reach
 _DECODED_AT_OPEN = 1_000_000
 
 
 def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
     file = files.shared(path)
     with path.open("rb") as stream, Image.open(stream) as image:
+        check_size(*image.size)
+        _check_holds(image, file)
         _check_whole(image, stream.fileno(), stream.tell(), file.size)
         # Asked for its EXIF data, Pillow would decode a whole PNG.
         exif = Image.Image.getexif(image)
         level = banded_level(image, file) or whole_level(image, file)
         if image.width * image.height <= _DECODED_AT_OPEN:
             level.decode(Box(0, 0, *image.size))
-        dpi, orientation = image.info.get("dpi"), exif.get(ExifTags.Base.Orientation)
+        dpi, orientation = image.info.get("dpi"), exif.get(ExifTags.Base.Orientation, 1)
         tags = (ExifTags.Base.Make, ExifTags.Base.Model, ExifTags.Base.Software, ExifTags.Base.DateTime)
         is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
         return Source(
@@ -51,6 +61,7 @@ def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
 def whole_level(image: Image.Image, file: SharedFile, frame: int = 0) -> StoredLevel:
     size = image.size
     check_limit(size[0] * size[1], MAX_WHOLE_PIXELS, "pixels in one piece (save larger pictures as tiled TIFF)")
+    _check_holds(image, file)
     if image.format not in ("JPEG", "MPO") or image.mode == "CMYK":
         return StoredLevel(*size, size, lambda _: _decode(file.read(0, file.size), frame))
 
@@ -67,11 +78,15 @@ def whole_level(image: Image.Image, file: SharedFile, frame: int = 0) -> StoredL
     return StoredLevel(*size, size, partial(decode_jpeg, half=False), partial(decode_jpeg, half=True))
 
 
+def _check_holds(image: Image.Image, file: SharedFile) -> None:
+    if image.width * image.height > LARGE_PIXELS:
+        bits = 1 if image.mode in ("1", "P") else 8 * len(image.getbands())  # the fewest that a pixel can take
+        check_holds(image.width * image.height * bits // 8, file.size, BEST_PICTURE_RATIO)
+
+
 def _check_whole(image: Image.Image, descriptor: int, header_end: int, size: int) -> None:
     """Refuse a file that was cut short, without decoding it."""
     kind = str(image.format)
-    if kind in _MOST_PIXELS_PER_BYTE and image.width * image.height > size * _MOST_PIXELS_PER_BYTE[kind]:
-        raise UnusableError(f"it claims {image.width:,} x {image.height:,} pixels but is too short to hold them")
     if kind in _LAST_MARKER:
         with mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as data:
             if data.rfind(_LAST_MARKER[kind], size - 64 if kind == "JPEG2000" else header_end) < 0:

@@ -7,7 +7,7 @@ from typing import Literal
 from cellseg_desktop.errors import CellsegError
 
 SMALLEST_UM, LARGEST_UM = 0.01, 100.0
-_LARGEST_TAGGED_UM = 20.0  # 1200 dpi is 21.2 µm: anything coarser is a print resolution
+_LARGEST_STORED_UM = 20.0  # 1200 dpi is 21.2 µm: anything coarser is a print resolution
 _TYPED = re.compile(r"(\d+[.,]?\d*|[.,]\d+)\s*(nm|[uµμ]m?|microns?|mpp)?\s*(?:(?:/|per)\s*(?:px|pixel))?", re.I)
 UM_PER_UNIT = {
     **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1.0),
@@ -37,14 +37,11 @@ def parse_um_per_px(text: str) -> float:
 
 
 def spacing_of_resolution(x_per_unit: float, y_per_unit: float, um_per_unit: float) -> tuple[float, float] | None:
-    """Microns across and down a pixel from a general-purpose resolution tag, unless it is meant for a printer."""
-    if min(x_per_unit, y_per_unit) * _LARGEST_TAGGED_UM < um_per_unit:
-        return None
-    return um_per_unit / x_per_unit, um_per_unit / y_per_unit
+    return (um_per_unit / x_per_unit, um_per_unit / y_per_unit) if x_per_unit and y_per_unit else None
 
 
 def pixel_size_of(spacing: tuple[float, float] | None) -> PixelSize | None:
     """The side of a square of the pixel's area, if a microscope could have made it."""
-    if spacing is None or not all(SMALLEST_UM <= side <= LARGEST_UM for side in spacing):
+    if spacing is None or not all(SMALLEST_UM <= side <= _LARGEST_STORED_UM for side in spacing):
         return None
     return PixelSize(round((spacing[0] * spacing[1]) ** 0.5, 9), "file")

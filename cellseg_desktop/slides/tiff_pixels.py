@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.slides import colour
@@ -87,10 +87,7 @@ def _colouring_of(key: Any, pages: int, value_range: Callable[[], tuple[float, f
     kind, count = key.photometric, _COLOUR_SAMPLES[key.photometric]
     alpha_kind = key.extrasamples[0] if key.extrasamples and pages == 1 else EXTRASAMPLE.UNSPECIFIED
     opaque = 1 if key.dtype.kind == "f" else 2**key.bitspersample - 1
-    # Aperio's code 33003 means YCbCr, but other writers use it for RGB. Image codecs convert by themselves.
-    holds_ycbcr = (key.compression == COMPRESSION.APERIO_JP2000_YCBC and key.parent.is_svs) or (
-        kind == PHOTOMETRIC.YCBCR and key.compression not in TIFF.IMAGE_COMPRESSIONS
-    )
+    holds_ycbcr = kind == PHOTOMETRIC.YCBCR and key.compression not in TIFF.IMAGE_COMPRESSIONS  # which convert it
 
     def as_rgb(samples: NDArray) -> Pixels:
         values = colour.to_bytes(samples, *value_range())

@@ -11,6 +11,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, TIFF
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.slides import faults, jpeg
+from cellseg_desktop.slides.colour import ycbcr_as_rgb
 from cellseg_desktop.slides.faults import UnusableError
 from cellseg_desktop.slides.files import Once, OpenFiles, SharedFile
 from cellseg_desktop.slides.giant_strips import BEST_RATIOS, unpacked_strips
@@ -18,6 +19,7 @@ from cellseg_desktop.slides.source import LARGE_PIXELS, WIDEST_STRIP
 
 _BAND_PIXELS = 1 << 18  # thin strips are read in bands of about this size
 _GIANT_STRIP_PIXELS = 1 << 24
+_CHROMA_STEP = 46  # where a JPEG 2000 codestream gives its second component's subsampling
 
 
 class Segments:
@@ -39,6 +41,8 @@ class Segments:
             and (key.bitspersample, key.samplesperpixel, self._planes) == (8, 3, 1)
             and key.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
         )
+        # Other writers use Aperio's code for YCbCr JPEG 2000 on tiles that hold RGB.
+        self._is_aperio_ycbcr = key.compression == COMPRESSION.APERIO_JP2000_YCBC and key.parent.is_svs
         self._rows = self._plain_rows()
         if self._rows:
             width = self._width if self._width <= WIDEST_STRIP or key.predictor != PREDICTOR.NONE else 4096
@@ -91,7 +95,12 @@ class Segments:
             samples, _, shape = self._decode(
                 bytes(data) or None, index, jpegtables=self._tables, jpegheader=self._header
             )
-            parts.append(np.full(shape[1:], -1).astype(self.key.dtype) if samples is None else samples[0])
+            if samples is None:
+                parts.append(np.full(shape[1:], -1).astype(self.key.dtype))
+            elif self._is_aperio_ycbcr and data[_CHROMA_STEP] == 1:  # if it is subsampled, the codec converts it
+                parts.append(ycbcr_as_rgb(samples[0]))
+            else:
+                parts.append(samples[0])
         return _stacked(parts)
 
     def _plain_rows(self) -> Once[tuple[SharedFile, Any]] | None:
@@ -105,8 +114,6 @@ class Segments:
             return Once(lambda: (self._file, self._offsets))
         if self._width * self._height <= _GIANT_STRIP_PIXELS or key.compression not in BEST_RATIOS:
             return None
-        if key.nbytes > BEST_RATIOS[key.compression] * sum(self._lengths):
-            raise UnusableError("it claims far more pixels than its data can hold")
         is_large = key.imagewidth * key.imagelength > LARGE_PIXELS
         return Once(self._unpacked) if is_large and key.predictor in (PREDICTOR.NONE, PREDICTOR.HORIZONTAL) else None
 
@@ -136,6 +143,11 @@ class Segments:
         if key.compression != COMPRESSION.NONE and key.compression not in TIFF.DECOMPRESSORS:
             raise UnusableError(f"its compression ({key.compression!r}) cannot be read; save it with LZW or JPEG")
         needed = self._planes * ceil(key.imagewidth / self._width) * ceil(key.imagelength / self._height)
+        pixels, ratio = self._width * self._height, BEST_RATIOS.get(key.compression, faults.BEST_PICTURE_RATIO)
+        if pixels > _GIANT_STRIP_PIXELS:
+            faults.check_holds(
+                pixels * key.bitspersample * key.samplesperpixel // self._planes // 8, max(self._lengths), ratio
+            )
         if key.parent.is_philips:  # a reduced level may stop short of the slide's last row
             absent = (0,) * min(needed - len(self._lengths), len(self._lengths))
             self._offsets, self._lengths = self._offsets + absent, self._lengths + absent

@@ -30,7 +30,7 @@ def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
     properties = dict(slide.properties)
     # Only the scanned part of the glass is shown, as in QuPath, so coordinates agree with its annotations.
     whole = Box(0, 0, *slide.dimensions)._asdict()
-    bounds = Box(**{side: int(properties.get(f"openslide.bounds-{side}", value)) for side, value in whole.items()})
+    bounds = Box(**{side: int(properties.get(f"openslide.bounds-{side}") or value) for side, value in whole.items()})
     check_size(bounds.width, bounds.height)
     file = files.shared(path)
 

@@ -124,6 +124,7 @@ def test_fluorescence_opens_in_colour_with_a_warning(tmp_path):
         ({"description": "Aperio Image Library\n301x203|MPP = unknown"}, None),
         ({"resolution": (50800, 50800), "resolutionunit": "inch"}, 0.5),
         ({"resolution": (300, 300), "resolutionunit": "inch"}, None),
+        ({"description": "Aperio Image Library\n301x203|MPP = 84.67"}, None),
         ({"resolution": (4, 4), "resolutionunit": "none"}, None),
     ],
 )

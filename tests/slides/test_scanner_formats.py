@@ -1,7 +1,10 @@
 import shutil
 
+import imagecodecs
 import numpy as np
+import openslide
 import pytest
+import tifffile
 
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Box
@@ -10,6 +13,22 @@ from tests.support.scanner_files import write_dicom, write_mrxs, write_philips, 
 from tests.support.slides import tissue
 
 PIXELS = tissue(256, 128)
+# 16 x 16 pixels of Y, Cb, Cr = 120, 150, 170 with chroma halved across, which imagecodecs cannot write.
+SUBSAMPLED_TILE = bytes.fromhex(
+    "ff4fff51002f000000000010000000100000000000000000000000100000001000000000000000000003070101070201070201ff52000c00"
+    "000001000204040001ff5c000a4040484850484850ff640005000178ff90000a00000000002d0001ff93c1f2041150497fc3e70a14001338"
+    "21c7d40e140011e001b341808080808080ffd9"
+)
+FULL_TILE = imagecodecs.jpeg2k_encode(np.full((16, 16, 3), (120, 150, 170), "u1"), 0, codecformat="j2k", mct=False)
+
+
+@pytest.mark.parametrize("tile", [SUBSAMPLED_TILE, FULL_TILE], ids=["subsampled", "full"])
+def test_aperio_ycbcr_jpeg_2000_has_the_colours_that_openslide_gives(tmp_path, tile):
+    options = {"tile": (16, 16), "compression": 33003, "description": "Aperio Image Library", "metadata": None}
+    tifffile.imwrite(tmp_path / "a.svs", iter([tile]), shape=(16, 16, 3), dtype="u1", photometric="rgb", **options)
+    with open_slide(tmp_path / "a.svs") as ours, openslide.OpenSlide(tmp_path / "a.svs") as theirs:
+        expected = np.asarray(theirs.read_region((0, 0), 0, (16, 16)).convert("RGB"))
+        assert np.abs(ours.read(ours.box).astype(int) - expected).max() <= 1
 
 
 @pytest.mark.parametrize("offset_table", [True, False])
