@@ -71,11 +71,15 @@ class MainWindow(QMainWindow):
         """Add a group to a menu of `actions.MENUS`, or to a submenu such as "File/Export"."""
         bound = self.action_list.add(menu, actions)
         if toolbar:
-            self.toolbar.insertActions(self._toolbar_gap, bound)
+            self.add_to_toolbar(*bound)
         return bound
 
-    def add_to_toolbar(self, widget: QWidget) -> None:
-        self.toolbar.insertWidget(self._toolbar_gap, widget)
+    def add_to_toolbar(self, *items: QWidget | QAction) -> None:
+        for item in items:
+            if isinstance(item, QAction):
+                self.toolbar.insertAction(self._toolbar_gap, item)
+            else:
+                self.toolbar.insertWidget(self._toolbar_gap, item)
 
     def add_strip(self, widget: QWidget) -> None:
         """Add a bar across the top of every page, such as a banner or progress. It shows and hides itself."""

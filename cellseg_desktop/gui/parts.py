@@ -10,8 +10,15 @@ from cellseg_desktop.gui.theme import apply_theme
 # Modules of this package, each with an `install(window)`.
 PARTS = (
     "welcome",
+    "exchange_actions",
     "edit_menu",
+    "counting.commands",
+    "slide_info",
+    "pixel_size",
+    "status",
+    "figures",
     "view_menu",
+    "panels.counts",
     "panels.layers",
     "help",
 )

@@ -1,5 +1,6 @@
 """The first page, and the other ways in: the File menu, recent files, and drag and drop."""
 
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.opening import recent_files
 from cellseg_desktop.gui.theme import application_icon, icon
 from cellseg_desktop.gui.widgets import action_button, column, framed, label, row
+from cellseg_desktop.paths import data_folder, replacing
+from cellseg_desktop.slides.sample import sample_path
 
 _STEPS = (
     ("1  Open", "A scan or a camera picture of a section or smear."),
@@ -54,13 +57,20 @@ def install(window: MainWindow) -> None:
 
 
 def count_sample(window: MainWindow) -> None:
-    from cellseg_desktop.slides.sample import sample_path
-
     def count() -> None:
         if not window.document.review.runs:
             window.counter.start("section")
 
-    window.background.run(sample_path, lambda path: window.opener.open(path, then=count))
+    window.background.run(_own_copy_of_sample, lambda path: window.opener.open(path, then=count))
+
+
+def _own_copy_of_sample() -> Path:
+    """A review is kept beside its slide, and this one must not land among the installed libraries."""
+    path = data_folder() / "sample" / "Sample.png"
+    if not path.exists():
+        with replacing(path) as draft:
+            shutil.copyfile(sample_path(), draft)
+    return path
 
 
 class WelcomePage(QWidget):

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QBoxLayout, QFrame, QLabel, QLayout, QPushButton, QSlider, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QLabel, QLayout, QPushButton, QSlider, QToolButton, QWidget
+
+from cellseg_desktop.gui.theme import icon
 
 Part = QWidget | QLayout | None
 
@@ -60,6 +62,28 @@ def framed(layout: QLayout, role: str = "") -> QFrame:
     frame.setProperty("role", role)
     frame.setLayout(layout)
     return frame
+
+
+class Banner(QFrame):
+    """A strip that is there only while it has something to say."""
+
+    def __init__(self, *, closable: bool = True) -> None:
+        super().__init__()
+        self.setProperty("role", "banner")
+        self.message = label(wrap=True)
+        close = QToolButton()
+        close.setIcon(icon("mdi6.close", "warning"))
+        close.setAccessibleName("Dismiss")
+        close.clicked.connect(self.hide)
+        layout = row(self.message, close)
+        layout.setContentsMargins(14, 6, 8, 6)
+        self.setLayout(layout)
+        close.setVisible(closable)
+        self.hide()
+
+    def say(self, text: str) -> None:
+        self.message.setText(text)
+        self.setVisible(bool(text))
 
 
 def swatch(colour: QColor | str) -> QIcon:

@@ -40,6 +40,12 @@ class Counter(QObject):
     def can_start(self) -> bool:
         return self._document.can_edit and not self.running
 
+    @property
+    def model_name(self) -> str | None:
+        """Of the model that last counted the open slide."""
+        runs = self._document.review.runs if self._document.is_open else ()
+        return runs[-1].model_name if runs else None
+
     def start(self, model: str | Path, area: Box | shapely.Geometry | None = None, **options: Any) -> None:
         """Count an area of the open slide, or all of it, nearest the view first. `options` are those of `CountJob`."""
         from cellseg_desktop.jobs.count_job import CountJob

@@ -1,0 +1,153 @@
+"""The Count menu and buttons, from the choice of a model to the word on how the count ended."""
+
+from functools import partial
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainterPath
+from shapely import Geometry
+
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.gui.actions import Action
+from cellseg_desktop.gui.counting.progress import ProgressStrip
+from cellseg_desktop.gui.counting.specimen import SpecimenDialog
+from cellseg_desktop.gui.drag_tool import DragTool
+from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.gui.settings import recall, remember
+from cellseg_desktop.gui.theme import icon
+from cellseg_desktop.gui.view.slide_view import Point
+from cellseg_desktop.gui.widgets import Banner, action_button
+from cellseg_desktop.jobs.progress import Outcome, Progress
+from cellseg_desktop.review.regions import counted_part
+from cellseg_desktop.segmentation.model_folder import Model, list_models
+from cellseg_desktop.slides import Slide
+
+Area = Box | Geometry | None
+
+
+def install(window: MainWindow) -> None:
+    commands, counter, document = CountCommands(window), window.counter, window.document
+    counting = partial(Action, enabled_when=lambda: counter.can_start)
+    on_slide = partial(Action, enabled_when=lambda: counter.can_start and window.view.isVisible())
+    whole, view, rectangle, *_ = window.add_actions(
+        "Count",
+        [
+            counting("Count the slide", commands.count, "Ctrl+Return", tip="Find every cell, nearest the view first"),
+            on_slide(
+                "Count the view",
+                lambda: commands.count(window.view.visible_box),
+                "Ctrl+Shift+Return",
+                "mdi6.scan-helper",
+                "Find the cells that are on screen",
+            ),
+            on_slide(
+                "Count a rectangle",
+                partial(window.tools.pick, RectangleToCount(window, commands)),
+                "Ctrl+Alt+Return",
+                "mdi6.selection-drag",
+                "Drag over the cells to find",
+            ),
+            Action(
+                "Count the regions",
+                lambda: commands.count(counted_part(document.review.regions)),
+                enabled_when=lambda: counter.can_start and any(each.limits_counts for each in document.review.regions),
+            ),
+            counting("Count with another model…", partial(commands.count, ask=True)),
+        ],
+    )
+    cancel = Action("Cancel the count", counter.cancel, "Ctrl+.", enabled_when=lambda: counter.running)
+    use_gpu = Action(
+        "Use the GPU when there is one",
+        lambda: remember("device", "cpu" if _uses_gpu() else "auto"),
+        checked_when=_uses_gpu,
+    )
+    window.add_actions("Count", [cancel, use_gpu])
+    window.closing.connect(counter.stop)
+    window.closing.connect(_end_worker)
+    button = action_button(whole, role="primary")
+    button.setIcon(icon("mdi6.play", "on_accent"))
+    window.add_to_toolbar(button)
+    window.add_to_toolbar(view, rectangle)
+
+
+def _end_worker() -> None:
+    from cellseg_desktop.jobs.worker import shared_worker
+
+    shared_worker().close()
+
+
+def _uses_gpu() -> bool:
+    return recall("device", "auto") == "auto"
+
+
+class CountCommands:
+    def __init__(self, window: MainWindow) -> None:
+        self._window, self._counter = window, window.counter
+        self._strip, self._notes = ProgressStrip(window.counter.cancel), Banner()
+        window.add_strip(self._strip)
+        window.add_strip(self._notes)
+        window.counter.progressed.connect(lambda progress: self._show_progress(progress))
+        window.counter.finished.connect(lambda outcome: self._conclude(outcome))
+        window.document.opened.connect(self._notes.hide)
+
+    def count(self, area: Area = None, *, ask: bool = False) -> None:
+        """With the model that counted this slide before, or else the one that the user chooses."""
+        document = self._window.document
+        document.run(list_models, partial(self._count_or_ask, area, ask), key=self)
+
+    def _count_or_ask(self, area: Area, ask: bool, models: list[Model]) -> None:
+        used = next((model for model in models if model.card.name == self._counter.model_name), None)
+        if used and not ask:
+            self._counter.start(used.folder, area)
+        else:
+            self._window.notify("Looking at the stain…")
+            document = self._window.document
+            document.run(partial(_likely_specimen, document.slide), partial(self._ask, area, models), key=self)
+
+    def _ask(self, area: Area, models: list[Model], likely: str) -> None:
+        self._window.notify("")
+        if any(each.isVisible() for each in self._window.findChildren(SpecimenDialog)):
+            return
+        dialog = SpecimenDialog(self._window, models, likely, self._counter.model_name)
+        dialog.accepted.connect(lambda: dialog.chosen and self._counter.start(dialog.chosen.folder, area))
+        dialog.open()
+
+    def _show_progress(self, progress: Progress) -> None:
+        self._notes.hide()
+        self._strip.show_progress(progress)
+
+    def _conclude(self, outcome: Outcome) -> None:
+        self._strip.hide()
+        self._notes.say(" ".join(outcome.notes))
+        found = f"{outcome.cells:,} cell{'' if outcome.cells == 1 else 's'}"
+        if outcome.error:
+            self._window.show_error(outcome.error)
+        if outcome.error or outcome.cancelled:
+            self._window.notify(f"The count stopped. It found {found}, which stay; count again to go on.")
+        else:
+            self._window.notify(f"The count found {found}. Zoom in to check them.")
+
+
+class RectangleToCount(DragTool):
+    name = "Count a rectangle"
+    tip = "Drag over the cells to find."
+
+    def __init__(self, window: MainWindow, commands: CountCommands) -> None:
+        self._window, self._commands = window, commands
+
+    def preview(self, start: Point, end: Point) -> QPainterPath:
+        path = QPainterPath()
+        path.addRect(QRectF(QPointF(*start), QPointF(*end)))
+        return path
+
+    def finish(self, start: Point, end: Point) -> None:
+        (left, right), (top, bottom) = (sorted(pair) for pair in zip(start, end, strict=True))
+        box = Box.around(left, top, right, bottom).intersection(self._window.document.slide.box)
+        if box.area:
+            self._window.tools.put_down()
+            self._commands.count(box)
+
+
+def _likely_specimen(slide: Slide) -> str:
+    from cellseg_desktop.segmentation.specimen import likely_specimen
+
+    return likely_specimen(slide)

@@ -1,0 +1,153 @@
+"""The counts panel: every class's count, share and density, for the slide, the view, the case or a region."""
+
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from cellseg_desktop.analysis.counts import MM2, Counts, count_classes
+from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.gui.widgets import action_button, column, framed, label, row, swatch
+
+SLIDE, VIEW, CASE = "slide", "view", "case"
+_PERCENT, _DENSITY = 2, 3
+_AFTER_MOVE_MS = 80
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+def install(window: MainWindow) -> None:
+    window.add_panel("Counts", CountsPanel(window), upper=True)
+
+
+class CountsPanel(QWidget):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__()
+        self._document, self._view = window.document, window.view
+        self.scope = QComboBox()
+        self.scope.setAccessibleName("What to count in")
+        self.scope.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.scope.setMinimumContentsLength(12)
+        self.scope.currentIndexChanged.connect(self._recount)
+        self.total = label(role="title")
+        self.table = _table()
+        self.warning, self.footnote = label(role="warning", wrap=True), label(role="muted", wrap=True)
+        heading = row(self.total, label("cells", "muted"), None, self.scope, spacing=6)
+        self._results = framed(column(heading, self.warning, self.table, self.footnote))
+        self.advice = label(role="muted", wrap=True)
+        title, start = label("No cells yet", "heading"), action_button(window.action_list.named("Count the slide"))
+        for line in (title, self.advice):
+            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._empty = framed(column(None, title, self.advice, row(None, start, None), None, margin=16))
+        self.setLayout(column(self._results, self._empty, margin=12))
+        self._after_move = QTimer(self, singleShot=True, interval=_AFTER_MOVE_MS)
+        self._after_move.timeout.connect(self._recount)
+        window.view.moved.connect(self._follow_view)
+        window.document.opened.connect(self._start_afresh)
+        window.document.changed.connect(self._refresh)
+
+    def _start_afresh(self) -> None:
+        # Numbers from the last slide must never stand beside this one.
+        self.table.clear()
+        for line in (self.total, self.footnote):
+            line.clear()
+        self.warning.hide()
+        if isinstance(self.scope.currentData(), int):
+            with QSignalBlocker(self.scope):
+                self.scope.setCurrentIndex(0)
+
+    def _follow_view(self) -> None:
+        if self.scope.currentData() == VIEW and not self._after_move.isActive():
+            self._after_move.start()
+
+    def _refresh(self) -> None:
+        document = self._document
+        if not document.is_open:
+            return
+        is_empty = not any(review.runs or review.cell_count for review in document.case.reviews)
+        self._empty.setVisible(is_empty)
+        self._results.setVisible(not is_empty)
+        self.advice.setText(
+            "Count the slide to find every cell, or try the model on the view first."
+            if document.can_edit
+            else "This review is read-only, so it cannot be counted here."
+        )
+        self._list_scopes()
+        self._recount()
+
+    def _list_scopes(self) -> None:
+        scopes: list[tuple[str, str | int]] = [("Whole slide", SLIDE), ("This view", VIEW)]
+        if (pictures := len(self._document.case.reviews)) > 1:
+            scopes.append((f"Case of {pictures}", CASE))
+        scopes += [(each.name, each.id) for each in self._document.review.regions if each.included and each.shape.area]
+        if scopes != [(self.scope.itemText(index), self.scope.itemData(index)) for index in range(self.scope.count())]:
+            with QSignalBlocker(self.scope):
+                chosen = self.scope.currentData()
+                self.scope.clear()
+                for name, scope in scopes:
+                    self.scope.addItem(name, scope)
+                self.scope.setCurrentIndex(max(0, self.scope.findData(chosen)))
+
+    def _recount(self) -> None:
+        if self._document.is_open:
+            scope, review = self.scope.currentData(), self._document.review
+            areas = {VIEW: self._view.visible_box} | {each.id: each.shape for each in review.regions}
+            source = self._document.case if scope == CASE else review
+            self._document.run(partial(count_classes, source, areas.get(scope)), self._show, key=self)
+
+    def _show(self, counts: Counts) -> None:
+        self.total.setText(f"{counts.total:,}")
+        # Where only one class was looked for or found, "100%" would say nothing about the specimen.
+        has_shares = sum(each.cell_class.counted and each.count > 0 for each in counts.classes) > 1
+        scrolled = self.table.verticalScrollBar().value()
+        self.table.clear()
+        for each in counts.classes:
+            share = f"{each.percent:.1f}" if has_shares and each.percent is not None else "–"
+            item = QTreeWidgetItem(self.table, [each.name, f"{each.count:,}", share, _density_text(each.density)])
+            item.setIcon(0, swatch(each.cell_class.colour))
+            for place in range(1, item.columnCount()):
+                item.setTextAlignment(place, _RIGHT)
+        self.table.headerItem().setText(_DENSITY, "per mm²" if counts.area_unit == MM2 else "per Mpx")
+        self.table.setColumnHidden(_PERCENT, len(counts.classes) < 2)
+        self.table.verticalScrollBar().setValue(scrolled)
+        self.warning.setText(_warning(counts))
+        self.warning.setVisible(bool(self.warning.text()))
+        self.footnote.setText(_footnote(counts, any(each.limits_counts for each in self._document.review.regions)))
+
+
+def _table() -> QTreeWidget:
+    table = QTreeWidget()
+    table.setAccessibleName("Counts by class")
+    table.setHeaderLabels(["Class", "Count", "%", ""])
+    table.setRootIsDecorated(False)
+    table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
+    table.header().setStretchLastSection(False)
+    table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    table.header().setMinimumSectionSize(56)
+    for place in range(1, table.columnCount()):
+        table.headerItem().setTextAlignment(place, _RIGHT)
+    return table
+
+
+def _density_text(density: float | None) -> str:
+    if density is None:
+        return "–"
+    return f"{density:,.0f}" if density >= 100 else f"{density:.3g}"
+
+
+def _warning(counts: Counts) -> str:
+    if counts.damaged:
+        return "Partly counted: some of this is damaged, and was left out."
+    return "Partly counted: these numbers cover only the area counted so far." if counts.partial else ""
+
+
+def _footnote(counts: Counts, has_regions: bool) -> str:
+    if counts.area_unit is None:
+        area = "No density: only some of these pictures have a pixel size."
+    elif not counts.analysed_area:
+        area = "No density: no tissue here has been analysed."
+    elif counts.area_unit == MM2:
+        area = f"{counts.analysed_area:.4g} mm² of tissue analysed."
+    else:
+        area = f"{counts.analysed_area:.4g} megapixels of tissue analysed; set a pixel size for mm²."
+    return f"{area} {counts.reviewed:,} reviewed.{' Limited by the regions.' if has_regions else ''}"

@@ -1,0 +1,151 @@
+"""The pixel size: shown with its origin, typed, or calibrated on a line of known length."""
+
+import re
+from collections.abc import Callable
+from math import dist
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QPainterPath
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QToolButton
+
+from cellseg_desktop.errors import CellsegError
+from cellseg_desktop.gui.actions import Action
+from cellseg_desktop.gui.drag_tool import DragTool
+from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.gui.view.slide_view import Point
+from cellseg_desktop.gui.widgets import column, label, row
+from cellseg_desktop.review import Review
+from cellseg_desktop.review.edits import set_pixel_size
+from cellseg_desktop.slides import PixelSize, parse_um_per_px
+from cellseg_desktop.slides.pixel_size import UM_PER_UNIT
+
+_LENGTH = re.compile(r"(\d+[.,]?\d*|[.,]\d+)\s*([^\d\s.,]*)")
+_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[.,]000")
+_ORIGINS = {"file": "from the file", "typed": "typed", "calibrated": "calibrated"}
+
+
+def install(window: MainWindow) -> None:
+    document, tool = window.document, CalibrationLine(window)
+    typed, _ = window.add_actions(
+        "Count",
+        [
+            Action(
+                "Set the pixel size…",
+                lambda: _ask_for_size(window, tool),
+                tip="Type it, or draw a line of known length",
+                enabled_when=lambda: document.can_edit,
+            ),
+            Action("Calibrate with a line", tool.take_up, enabled_when=lambda: document.can_edit),
+        ],
+    )
+    readout = QToolButton()
+    readout.setAccessibleName("Pixel size")
+    readout.setToolTip(typed.toolTip())
+    readout.clicked.connect(typed.trigger)
+    window.statusBar().addPermanentWidget(readout)
+
+    def refresh() -> None:
+        readout.setVisible(document.is_open)
+        readout.setText(pixel_size_text(document.review) if document.is_open else "")
+
+    document.changed.connect(refresh)
+    refresh()
+
+
+def pixel_size_text(review: Review) -> str:
+    if size := review.pixel_size:
+        return f"{size.um_per_px:.4g} µm/px, {_ORIGINS[size.origin]}"
+    if review.runs and (settings := review.runs[-1].settings).get("scale_estimated"):
+        return f"No pixel size; counted at {1 / settings['downsample']:.0%} size, estimated from the cells"
+    return "No pixel size"
+
+
+def calibrated_um_per_px(length: str, pixels: float) -> float:
+    """From a line's real length as it is typed: `50`, `50 µm` or `0,05 mm`."""
+    match = _LENGTH.fullmatch(length.strip().lower())
+    if not match or (unit := match[2] or "µm") not in UM_PER_UNIT:
+        raise CellsegError(f"{length!r} is not a length; give one such as 50 or 0.05 mm")
+    if _THOUSANDS_OR_DECIMAL.fullmatch(match[1]):
+        raise CellsegError(f"{match[1]} can be read in two ways; leave out the separator, or the zeros")
+    return parse_um_per_px(f"{float(match[1].replace(',', '.')) * UM_PER_UNIT[unit] / pixels:.6f}")
+
+
+class PixelSizeDialog(QDialog):
+    """Asks for one value. It stays open, with the reason, until `read` makes a pixel size of it."""
+
+    def __init__(self, window: MainWindow, question: str, unit: str, read: Callable[[str], PixelSize]) -> None:
+        super().__init__(window)
+        self.setWindowTitle("Pixel size")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(460)
+        self._window, self._read = window, read
+        self.field = QLineEdit()
+        self.field.setAccessibleName(question)
+        self.problem = label(role="warning", wrap=True)
+        self.problem.hide()
+        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+        self.buttons.accepted.connect(self._submit)
+        self.buttons.rejected.connect(self.reject)
+        note = label("It gives lengths in µm, densities per mm², and the scale for the next count.", "muted", wrap=True)
+        entry = row(self.field, label(unit))
+        self.setLayout(column(label(question, "heading"), entry, self.problem, note, None, self.buttons, margin=20))
+
+    def offer(self, text: str, choice: Callable[[], object]) -> None:
+        button = self.buttons.addButton(text, QDialogButtonBox.ButtonRole.ResetRole)
+        button.setAutoDefault(False)
+        button.clicked.connect(self.reject)
+        button.clicked.connect(lambda: choice())
+
+    def _submit(self) -> None:
+        try:
+            size = self._read(self.field.text())
+        except CellsegError as error:
+            self.problem.setText(str(error))
+            self.problem.show()
+        else:
+            self.accept()
+            _store(self._window, size)
+
+
+class CalibrationLine(DragTool):
+    name = "Calibrate"
+    tip = "Drag along something of known length, such as a scale bar in the picture."
+
+    def __init__(self, window: MainWindow) -> None:
+        self._window = window
+
+    def take_up(self) -> None:
+        self._window.show_page(self._window.slide_page)
+        self._window.tools.pick(self)
+
+    def preview(self, start: Point, end: Point) -> QPainterPath:
+        path = QPainterPath(QPointF(*start))
+        path.lineTo(*end)
+        return path
+
+    def finish(self, start: Point, end: Point) -> None:
+        pixels = dist(start, end)
+        self._window.tools.put_down()
+        PixelSizeDialog(
+            self._window,
+            f"The line is {pixels:,.1f} pixels long. What is its real length?",
+            "µm",
+            lambda text: PixelSize(calibrated_um_per_px(text, pixels), "calibrated"),
+        ).open()
+
+
+def _ask_for_size(window: MainWindow, tool: CalibrationLine) -> None:
+    size = window.document.review.pixel_size
+    dialog = PixelSizeDialog(
+        window, "How wide is one pixel?", "µm", lambda text: PixelSize(parse_um_per_px(text), "typed")
+    )
+    dialog.field.setPlaceholderText(f"now {size.um_per_px:g}" if size else "such as 0.25")
+    dialog.offer("Draw a line instead", tool.take_up)
+    if size and size.origin != "file":
+        dialog.offer("Use the file’s" if window.document.slide.pixel_size else "Remove", lambda: _store(window, None))
+    dialog.open()
+
+
+def _store(window: MainWindow, size: PixelSize | None) -> None:
+    if window.document.apply(set_pixel_size(size)) and window.document.review.runs:
+        window.notify("The densities follow the new pixel size. Count again to find the cells at this scale.")
