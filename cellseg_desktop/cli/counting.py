@@ -53,9 +53,9 @@ def count_into(
 def _export(formats: Sequence[str], review: Review, slide: Slide) -> None:
     for name in dict.fromkeys(formats):
         if name == OVERLAY:
-            from cellseg_desktop.render.picture import save_overlay
+            from cellseg_desktop.render.figure import overlay_picture, save_picture
 
-            save_overlay(review, slide, review.path.with_suffix(OVERLAY_ENDING))
+            save_picture(overlay_picture(slide, review), review.path.with_suffix(OVERLAY_ENDING))
         else:
             export_review(review, review.path.with_suffix(EXPORT_FORMATS[name].ending), name, slide)
 
