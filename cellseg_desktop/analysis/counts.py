@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.analysis.measurements import touches_edge
 from cellseg_desktop.geometry import Box
@@ -72,7 +73,7 @@ class Counts:
 
 
 def count_classes(
-    source: ReviewView | Case, within: Box | shapely.Geometry | None = None, whole_cells_only: bool = False
+    source: ReviewView | Case, within: Box | BaseGeometry | None = None, whole_cells_only: bool = False
 ) -> Counts:
     """Count the cells centred in `within`, or anywhere, as the included and excluded regions allow.
 
@@ -121,8 +122,8 @@ def pooled(parts: Sequence[Counts]) -> Counts:
 
 
 def _class_counts(tallies: Iterable[tuple[CellClass, NDArray]], area: float | None) -> tuple[ClassCount, ...]:
-    rows = [(each, *tally.tolist()) for each, tally in tallies]
-    denominator = sum(count for each, count, *_ in rows if each.counted)
+    rows = [(each, tally.tolist()) for each, tally in tallies]
+    denominator = sum(count for each, (count, *_) in rows if each.counted)
     return tuple(
         ClassCount(
             each,
@@ -133,7 +134,7 @@ def _class_counts(tallies: Iterable[tuple[CellClass, NDArray]], area: float | No
             _ratio(100 * count, denominator) if each.counted else None,
             _ratio(inside, area),
         )
-        for each, count, reviewed, unsure, inside in rows
+        for each, (count, reviewed, unsure, inside) in rows
     )
 
 
@@ -141,14 +142,14 @@ def _ratio(amount: float, whole: float | None) -> float | None:
     return amount / whole if whole else None
 
 
-def _partly_counted(review: ReviewView, scope: shapely.Geometry) -> bool:
+def _partly_counted(review: ReviewView, scope: BaseGeometry) -> bool:
     if not review.runs:
         return False
     rest = scope - shapely.union_all([run.area for run in review.runs if run.complete])
     return rest.area - covered_area(review.contents.ground, rest) > 1
 
 
-def _tally(contents: Contents, scope: shapely.Geometry, whole_cells_only: bool) -> NDArray:
+def _tally(contents: Contents, scope: BaseGeometry, whole_cells_only: bool) -> NDArray:
     """How many cells there are of each class (rows) with each set of flags (columns)."""
     buckets = contents.cells.buckets
     inside, crossed = split_by_shape(buckets, scope)

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 _AREAS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 
 
-def mended(shape: shapely.Geometry) -> shapely.Geometry:
+def mended(shape: BaseGeometry) -> BaseGeometry:
     """A valid polygon or multipolygon of all that `shape` encloses. It is empty when that is nothing."""
     return all_mended([shape])[0]
 
 
-def all_mended(shapes: Sequence[shapely.Geometry] | NDArray) -> NDArray[np.object_]:
+def all_mended(shapes: Sequence[BaseGeometry] | NDArray) -> NDArray[np.object_]:
     """`mended` for many shapes, of which most are sound."""
     with np.errstate(over="ignore", invalid="ignore"):
         rounded = shapely.transform(np.asarray(shapes, object), lambda points: points.astype(np.float32).astype(float))
@@ -24,7 +25,7 @@ def all_mended(shapes: Sequence[shapely.Geometry] | NDArray) -> NDArray[np.objec
     return rounded
 
 
-def only_areas(shapes: Sequence[shapely.Geometry] | NDArray) -> NDArray[np.object_]:
+def only_areas(shapes: Sequence[BaseGeometry] | NDArray) -> NDArray[np.object_]:
     """Valid shapes without the lines and points that an intersection leaves where two only touch."""
     areas = np.array(shapes, object)
     for index in np.flatnonzero(~np.isin(shapely.get_type_id(areas), _AREAS)):
@@ -32,14 +33,14 @@ def only_areas(shapes: Sequence[shapely.Geometry] | NDArray) -> NDArray[np.objec
     return areas
 
 
-def polygons_in(shape: shapely.Geometry) -> list[shapely.Polygon]:
+def polygons_in(shape: BaseGeometry) -> list[shapely.Polygon]:
     """The polygons that a shape is made of, without its points and lines."""
     if isinstance(shape, shapely.Polygon):
         return [] if shape.is_empty else [shape]
     return [polygon for part in getattr(shape, "geoms", ()) for polygon in polygons_in(part)]
 
 
-def _rebuilt(shape: shapely.Geometry) -> shapely.Geometry:
+def _rebuilt(shape: BaseGeometry) -> BaseGeometry:
     pieces = polygons_in(shape)
     reach = np.abs(shapely.get_coordinates(pieces)).max(initial=1)
     if not np.isfinite(reach):
@@ -50,5 +51,5 @@ def _rebuilt(shape: shapely.Geometry) -> shapely.Geometry:
     return _joined(polygons_in(shapely.set_precision(snapped, 0)))
 
 
-def _joined(pieces: list[shapely.Polygon]) -> shapely.Geometry:
+def _joined(pieces: list[shapely.Polygon]) -> BaseGeometry:
     return shapely.MultiPolygon(pieces) if len(pieces) > 1 else next(iter(pieces), shapely.Polygon())

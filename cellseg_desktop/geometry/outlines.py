@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Outlines:
         return cls(np.zeros((0, 2), np.float32), np.zeros(1, np.int64), np.zeros(count + 1, np.int64))
 
     @classmethod
-    def from_shapes(cls, shapes: Sequence[shapely.Geometry] | NDArray) -> "Outlines":
+    def from_shapes(cls, shapes: Sequence[BaseGeometry] | NDArray) -> "Outlines":
         """One outline for each polygon or multipolygon. Any other shape gives an outline without rings."""
         parts, owners = shapely.get_parts(np.asarray(shapes, object), return_index=True)
         rings, parts_of_rings = shapely.get_rings(shapely.orient_polygons(parts), return_index=True)
@@ -71,10 +72,10 @@ class Outlines:
         shapes = np.full(len(self), shapely.Polygon(), object)
         if not len(self.points):
             return shapes
-        rings = shapely.linearrings(self.points, indices=owners_of(self.first_point))
+        rings = np.asarray(shapely.linearrings(self.points, indices=owners_of(self.first_point)))
         is_shell = self._ring_moments()[0] > 0
         is_shell[self.first_ring[:-1][self.has_rings()]] = True
-        pieces = shapely.polygons(rings, indices=np.cumsum(is_shell) - 1)
+        pieces = np.asarray(shapely.polygons(rings, indices=np.cumsum(is_shell) - 1))
         owners = owners_of(self.first_ring)[is_shell]
         alone = np.bincount(owners)[owners] == 1
         shapes[owners[alone]] = pieces[alone]
@@ -88,7 +89,7 @@ class Outlines:
 
     def perimeters(self) -> NDArray[np.float64]:
         steps = self.points[self.following()] - self.points
-        return np.bincount(self.point_owners(), np.hypot(*steps.T), len(self))
+        return np.bincount(self.point_owners(), np.hypot(*steps.T), len(self)).astype(np.float64)
 
     def centres(self) -> NDArray[np.float64]:
         """Centres of mass; the middle of the bounds where there is no area, and NaN where there are no rings."""

@@ -5,6 +5,7 @@ from copy import copy
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry.box import Box
 
@@ -12,13 +13,13 @@ from cellseg_desktop.geometry.box import Box
 _NUDGE = np.array([2e-6, 1.3e-6])
 
 
-def as_shape(area: Box | shapely.Geometry) -> shapely.Geometry:
+def as_shape(area: Box | BaseGeometry) -> BaseGeometry:
     if isinstance(area, Box):
         return shapely.box(*area.bounds) if area.area else shapely.Polygon()
     return area
 
 
-def holds(shape: shapely.Geometry, points: NDArray) -> NDArray[np.bool_]:
+def holds(shape: BaseGeometry, points: NDArray) -> NDArray[np.bool_]:
     """Which (x, y) points lie in the shape. As with a box, the top and left edges belong to it."""
     # The test builds an index inside the shape, which threads cannot share.
     return shapely.intersects_xy(copy(shape), points + _NUDGE)

@@ -16,6 +16,7 @@ from cellseg_desktop.review.classes import CellClass, name_key
 from cellseg_desktop.review.contents import Contents
 from cellseg_desktop.review.draft import Draft
 from cellseg_desktop.review.edit import Edit
+from cellseg_desktop.review.grid import check_on_grid
 from cellseg_desktop.review.layer import Layer
 from cellseg_desktop.review.regions import Kind, Region
 
@@ -145,6 +146,7 @@ def _relabelled(layer: Layer, wanted: CellColumns, signature: int) -> CellColumn
 
 
 def _settled_region(draft: Draft, region: Region) -> Region:
+    check_on_grid(shapely.get_coordinates(region.shape), f"The region “{region.name}”")
     if region.kind not in (Kind.POINTS, Kind.LINE):
         region = replace(region, shape=mended(region.shape))
     if region.shape.is_empty:
@@ -156,7 +158,7 @@ def _swap(
     table: dict[int, Entry], put: Iterable[Entry], removed: Iterable[Entry]
 ) -> tuple[tuple[Entry, ...], tuple[Entry, ...]]:
     """Change a table. Returns the entries that were there before, and those that had no forerunner."""
-    arriving = {entry.id: entry for entry in put}
+    arriving: dict[int, Entry] = {entry.id: entry for entry in put}
     new = tuple(entry for key, entry in arriving.items() if key not in table)
     old = tuple(table.pop(key) for key in {*arriving, *(entry.id for entry in removed)} if key in table)
     table.update(arriving)
@@ -173,6 +175,5 @@ def _check_classes(contents: Contents, edit: Edit) -> None:
         if not re.fullmatch("#[0-9a-fA-F]{6}", each.colour):
             raise CellsegError(f"“{each.colour}” is not a colour such as #0072b2.")
     tables = contents.cells.buckets.values() if edit.removed_classes else (edit.added, edit.relabelled)
-    used = np.concatenate([np.zeros(0, np.int32), *(table.class_ids for table in tables)])
-    if not np.isin(used, list(contents.classes)).all():
+    if not contents.has_classes_of(tables):
         raise CellsegError("That would leave cells without a class. Choose a class for them first.")

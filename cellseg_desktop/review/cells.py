@@ -7,6 +7,7 @@ from typing import Any, Self
 from uuid import UUID
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from cellseg_desktop.geometry import Box, Outlines
@@ -183,6 +184,12 @@ class Cells(CellColumns):
     def take(self, which: ArrayLike) -> "Cells":
         indices = _indices(which)
         return Cells(self.records.take(indices), self.outlines.take(indices), self.nuclei.take(indices))
+
+    def shapes(self) -> NDArray[np.object_]:
+        """A polygon or multipolygon for each outline, and a point for each tallied cell."""
+        shapes, tallied = self.outlines.shapes(), ~self.outlines.has_rings()
+        shapes[tallied] = shapely.points(self.centres[tallied])
+        return shapes
 
     def reshaped(self, outlines: Outlines, nuclei: Outlines | None = None) -> "Cells":
         """The same cells with other outlines, measured again. Those without rings keep their centres."""

@@ -1,8 +1,12 @@
 """All of a review at one moment."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from cellseg_desktop.review.cells import CellColumns
 from cellseg_desktop.review.classes import CellClass
 from cellseg_desktop.review.ground import Patch
 from cellseg_desktop.review.layer import Layer
@@ -26,6 +30,10 @@ class Contents:
     runs: dict[int, Run]
     details: dict[str, Any]
     outline_bytes: int  # held in memory
+
+    def has_classes_of(self, tables: Iterable[CellColumns]) -> bool:
+        used = np.concatenate([np.zeros(0, np.int32), *(table.class_ids for table in tables)])
+        return bool(np.isin(used, list(self.classes)).all())
 
     def copy(self) -> "Contents":
         tables: dict[str, Any] = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.mend import only_areas
@@ -59,8 +60,10 @@ class CountStep:
 
 
 def add_tile(
-    draft: Draft, run_id: int, area: shapely.Geometry, analysed: shapely.Geometry, found: Cells, damaged: Sequence[Box]
+    draft: Draft, run_id: int, area: BaseGeometry, analysed: BaseGeometry, found: Cells, damaged: Sequence[Box]
 ) -> None:
+    if not draft.contents.has_classes_of([found]):
+        raise ValueError("the class ids of predictions must come from `run.class_ids`")
     run = draft.contents.runs[run_id]
     tiles = run.tiles if area.is_empty else (*run.tiles, Box.around(*area.bounds))
     readable = only_areas([area & as_shape(draft.contents.slide.box)])[0] - _union(damaged)
@@ -80,9 +83,7 @@ def complete_run(draft: Draft, run_id: int) -> None:
     draft.contents.runs[run_id] = replace(run, complete=True)
 
 
-def _replace_predictions(
-    draft: Draft, run: Run, area: shapely.Geometry, tissue: shapely.Geometry, found: Cells
-) -> None:
+def _replace_predictions(draft: Draft, run: Run, area: BaseGeometry, tissue: BaseGeometry, found: Cells) -> None:
     contents = draft.contents
     found = _unclaimed(contents, found)
     ids = draft.numbering.next("cell", len(found)) + np.arange(len(found))
@@ -108,7 +109,7 @@ def _unclaimed(contents: Contents, found: Cells) -> Cells:
     return found.take(~claimed) if claimed.any() else found
 
 
-def _predictions_in(contents: Contents, run: Run, area: shapely.Geometry) -> CellColumns:
+def _predictions_in(contents: Contents, run: Run, area: BaseGeometry) -> CellColumns:
     if area.is_empty:
         return CellColumns.empty()
     box = Box.around(*area.bounds)
@@ -123,7 +124,7 @@ def _predictions_in(contents: Contents, run: Run, area: shapely.Geometry) -> Cel
     return inside.take(~own)
 
 
-def _twins_across_edge(contents: Contents, run: Run, area: shapely.Geometry, found: Cells) -> CellColumns:
+def _twins_across_edge(contents: Contents, run: Run, area: BaseGeometry, found: Cells) -> CellColumns:
     """Earlier predictions of the cells just found, whose centres fell on the other side of the area's edge."""
     if not found or len(contents.runs) == 1:
         return CellColumns.empty()
@@ -135,8 +136,8 @@ def _twins_across_edge(contents: Contents, run: Run, area: shapely.Geometry, fou
         return chosen
 
     earlier = contents.cells.cells(contents.cells.keys_near(box), outside)
-    return earlier.columns.take(np.unique(same_cells(earlier, found)[0]))
+    return earlier.columns.take(np.unique(same_cells(found, earlier)[1]))
 
 
-def _union(boxes: Sequence[Box]) -> shapely.Geometry:
+def _union(boxes: Sequence[Box]) -> BaseGeometry:
     return shapely.union_all([shapely.Polygon(), *map(as_shape, boxes)])

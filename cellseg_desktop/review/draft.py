@@ -5,13 +5,12 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.review.blobs import columns_blob, outlines_blob
 from cellseg_desktop.review.cells import CellColumns, Cells
 from cellseg_desktop.review.contents import Contents, Numbering
 from cellseg_desktop.review.edit import Change
-from cellseg_desktop.review.grid import FARTHEST, grouped, keys_at
+from cellseg_desktop.review.grid import check_on_grid, grouped, keys_at
 from cellseg_desktop.review.layer import Layer
 from cellseg_desktop.review.tables import write_differences
 
@@ -30,10 +29,7 @@ class Draft:
 
     def exchange(self, layer: Layer, leaving: CellColumns, arriving: Cells) -> dict[int, Cells]:
         """Take cells out of a layer and put others in. Returns those taken, whole, by square."""
-        if not (np.abs(arriving.bounds) < FARTHEST).all():
-            raise CellsegError(
-                f"A cell has no position, or lies more than {FARTHEST:,} pixels from the slide's corner."
-            )
+        check_on_grid(arriving.bounds, "A cell")
         reach = np.abs(arriving.bounds - np.tile(arriving.centres, 2)).max(initial=0)
         layer.reach = max(layer.reach, ceil(reach) + 1)
         going, coming = grouped(keys_at(leaving.centres)), grouped(keys_at(arriving.centres))

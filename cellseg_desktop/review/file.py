@@ -37,6 +37,7 @@ CREATE TABLE cells_outlines (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE marks (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE marks_outlines (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
 """
+_NOT_A_REVIEW = "is not a review, or is damaged; it was left as it is"
 _DAMAGE = (ValueError, LookupError, TypeError, RecursionError, ShapelyError)
 _PASSING_FAULTS = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
@@ -63,9 +64,10 @@ class ReviewFile:
 
     def close(self) -> None:
         with self.turn:
-            for release in (self._database and self._database.close, self._lock and self._lock.release):
-                if release:
-                    release()
+            if self._database:
+                self._database.close()
+            if self._lock:
+                self._lock.release()
             self._database = self._lock = None
 
     @contextmanager
@@ -149,6 +151,8 @@ class ReviewFile:
     def _create(self, meta: Mapping[str, Any]) -> None:
         if self.read_only_reason:
             raise SaveError(self.path, f"cannot be made, because it {self.read_only_reason}")
+        # SQLite would play the journal of a killed, then deleted, review into the new one.
+        Path(f"{self.path}-journal").unlink(missing_ok=True)
         try:
             with replacing(self.path) as draft, closing(sqlite3.connect(draft, isolation_level=None)) as database:
                 database.execute("PRAGMA journal_mode = OFF")
@@ -160,7 +164,7 @@ class ReviewFile:
 
     def _check_format(self, database: sqlite3.Connection) -> None:
         if database.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
-            raise FileError(self.path, "is not a review, or is damaged; it was left as it is")
+            raise FileError(self.path, _NOT_A_REVIEW)
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise FileError(
@@ -169,6 +173,9 @@ class ReviewFile:
 
 
 def _reading_fault(error: Exception) -> str:
-    if getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING_FAULTS:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in _PASSING_FAULTS:
         return f"cannot be read: {error}"
+    if code == sqlite3.SQLITE_NOTADB:
+        return _NOT_A_REVIEW
     return f"is damaged ({error}); it was left as it is"

@@ -5,7 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
+from shapely.geometry.base import BaseGeometry
 
+from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.shapes import holds
 
@@ -15,6 +17,11 @@ _ACROSS = 2**15
 FARTHEST = SIDE * _ACROSS // 2
 _WORLD = Box(-FARTHEST, -FARTHEST, 2 * FARTHEST, 2 * FARTHEST)
 EVERYWHERE = shapely.box(*_WORLD.bounds)
+
+
+def check_on_grid(coordinates: ArrayLike, what: str) -> None:
+    if not (np.abs(coordinates) < FARTHEST).all():
+        raise CellsegError(f"{what} has no position, or lies more than {FARTHEST:,} pixels from the slide's corner.")
 
 
 def keys_at(points: NDArray) -> NDArray[np.int64]:
@@ -50,7 +57,7 @@ def grouped(keys: NDArray) -> dict[int, NDArray[np.intp]]:
     return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))
 
 
-def split_by_shape(keys: Collection[int], shape: shapely.Geometry) -> tuple[list[int], list[int]]:
+def split_by_shape(keys: Collection[int], shape: BaseGeometry) -> tuple[list[int], list[int]]:
     """The squares that lie wholly in a shape, and those that its edge may cross."""
     if shape.is_empty:
         return [], []

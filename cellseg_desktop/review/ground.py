@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.mend import only_areas
@@ -16,8 +17,8 @@ from cellseg_desktop.review.grid import keys_under, split_by_shape, squares_of
 class Patch:
     """The part of one square that counts have covered, and the tissue that they analysed in it."""
 
-    covered: shapely.Geometry
-    analysed: shapely.Geometry
+    covered: BaseGeometry
+    analysed: BaseGeometry
 
     @cached_property
     def areas(self) -> tuple[float, float]:
@@ -28,15 +29,15 @@ Ground = Mapping[int, Patch]
 UNSEEN = Patch(shapely.Polygon(), shapely.Polygon())
 
 
-def overlaid(ground: Ground, area: shapely.Geometry, analysed: shapely.Geometry) -> dict[int, Patch]:
+def overlaid(ground: Ground, area: BaseGeometry, analysed: BaseGeometry) -> dict[int, Patch]:
     """The patches that change when `area` is counted and `analysed`, which lies in it, is its tissue."""
     if area.is_empty:
         return {}
-    keys = np.array(keys_under(Box.around(*area.bounds)))
-    squares = squares_of(keys)
+    near = keys_under(Box.around(*area.bounds))
+    squares = squares_of(near)
     parts = only_areas(shapely.intersection(squares, area))
     touched = ~shapely.is_empty(parts)
-    keys, squares, parts = keys[touched].tolist(), squares[touched], parts[touched]
+    keys, squares, parts = np.compress(touched, near).tolist(), squares[touched], parts[touched]
     old = [ground.get(key, UNSEEN) for key in keys]
     covered = shapely.union([patch.covered for patch in old], parts)
     kept = shapely.difference([patch.analysed for patch in old], parts)
@@ -44,15 +45,15 @@ def overlaid(ground: Ground, area: shapely.Geometry, analysed: shapely.Geometry)
     return dict(zip(keys, map(Patch, covered, tissue), strict=True))
 
 
-def covered_area(ground: Ground, shape: shapely.Geometry) -> float:
+def covered_area(ground: Ground, shape: BaseGeometry) -> float:
     inside, crossed = split_by_shape(ground, shape)
     return sum(ground[key].areas[0] for key in inside) + _shared([ground[key].covered for key in crossed], shape)
 
 
-def analysed_area(ground: Ground, shape: shapely.Geometry) -> float:
+def analysed_area(ground: Ground, shape: BaseGeometry) -> float:
     inside, crossed = split_by_shape(ground, shape)
     return sum(ground[key].areas[1] for key in inside) + _shared([ground[key].analysed for key in crossed], shape)
 
 
-def _shared(pieces: list[shapely.Geometry], shape: shapely.Geometry) -> float:
+def _shared(pieces: list[BaseGeometry], shape: BaseGeometry) -> float:
     return float(shapely.area(shapely.intersection(np.array(pieces, object), shape)).sum())

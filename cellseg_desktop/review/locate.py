@@ -1,9 +1,10 @@
 """Where a slide's review is kept, and how it is found again."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from cellseg_desktop.errors import FileError
 from cellseg_desktop.paths import data_folder, replacing
 from cellseg_desktop.review.file import SUFFIX, ReviewFile, SaveError
 from cellseg_desktop.review.review import Review
+from cellseg_desktop.review.slide_link import SlideLink
 from cellseg_desktop.review.tables import read_slide_link
 
 if TYPE_CHECKING:
@@ -36,19 +38,17 @@ def review_for(slide: "Slide", lab_folder: Path | None = None) -> Review:
 
 
 def find_review(slide: "Slide", lab_folder: Path | None = None) -> Path | None:
-    """The review that the slide already has. One beside it comes first, so that a copied folder uses its own."""
-    beside, *others = _folders(slide, lab_folder)
-    remembered = _remembered(slide.fingerprint)
-    candidates = [*_names_in(beside, slide), *([remembered] if remembered else [])]
-    candidates += [path for folder in others for path in _names_in(folder, slide)]
-    return next((path for path in candidates if _is_review_of(path, slide)), None)
+    """The review that the slide already has: the one last used with it, unless a copied folder brought its own."""
+    beside, *others = (_names_in(folder, slide) for folder in _folders(slide, lab_folder))
+    known = [path] if (path := _remembered(slide.fingerprint)) else []
+    first = [*known, *beside] if path and _leads_to(path, slide) else [*beside, *known]
+    return _review_among(chain(first, *others), slide)
 
 
 def review_path_in(folder: Path, slide: "Slide") -> Path:
     """The slide's review in a folder, or a free name for one. Two slides with one stem get different names."""
-    names = list(_names_in(folder, slide))
-    own = (path for path in names if _is_review_of(path, slide))
-    return next(own, None) or next((path for path in names if not path.exists()), names[-1])
+    names = _names_in(folder, slide)
+    return _review_among(names, slide) or next((path for path in names if not path.exists()), names[-1])
 
 
 def remember(review: Review) -> Review:
@@ -69,18 +69,35 @@ def _folders(slide: "Slide", lab_folder: Path | None) -> list[Path]:
     return [Path(slide.path).absolute().parent, *([lab_folder] if lab_folder else []), data_folder() / "reviews"]
 
 
-def _names_in(folder: Path, slide: "Slide") -> Iterator[Path]:
+def _names_in(folder: Path, slide: "Slide") -> list[Path]:
     path = Path(slide.path)
-    for name in (path.stem, path.name, f"{path.stem}-{_digest(slide.fingerprint)[:10]}"):
-        yield folder / f"{name}{SUFFIX}"
+    names = path.stem, path.name, f"{path.stem}-{_digest(slide.fingerprint)[:10]}"
+    return [folder / f"{name}{SUFFIX}" for name in names]
 
 
-def _is_review_of(path: Path, slide: "Slide") -> bool:
-    """A file that cannot be read may be this slide's review, so its error is raised rather than passed over."""
-    if not os.access(path, os.F_OK):
-        return False
+def _review_among(paths: Iterable[Path], slide: "Slide") -> Path | None:
+    """If no other is the slide's review, a file that cannot be read may be, so its error is raised."""
+    faults = []
+    for path in paths:
+        try:
+            if os.access(path, os.F_OK) and _link_in(path).fingerprint == slide.fingerprint:
+                return path
+        except FileError as fault:
+            faults.append(fault)
+    if faults:
+        raise faults[0]
+    return None
+
+
+def _leads_to(path: Path, slide: "Slide") -> bool:
+    with suppress(FileError):
+        return _link_in(path).places(path)[:1] == [Path(slide.path).resolve()]
+    return False
+
+
+def _link_in(path: Path) -> SlideLink:
     with closing(ReviewFile(path, read_only=True)) as file:
-        return read_slide_link(file).fingerprint == slide.fingerprint
+        return read_slide_link(file)
 
 
 def _remembered(fingerprint: str) -> Path | None:

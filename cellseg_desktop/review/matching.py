@@ -7,27 +7,44 @@ from numpy.typing import NDArray
 from cellseg_desktop.review.cells import Cells
 
 _SAME_CELL_OVERLAP = 0.5  # of the smaller one
-_POINT_RADIUS = 3  # pixels by which a tallied point may miss its cell
+_POINT_MISS = 3  # pixels by which a tallied point may lie outside its cell
 
 
-def same_cells(first: Cells, second: Cells) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Indices of the pairs in which one holds the other's centre, or half of the smaller lies in the larger."""
-    if not (first and second):
+def same_cells(found: Cells, known: Cells) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Indices of the pairs that are one cell.
+
+    Two outlines are, when one holds the other's centre or half of the smaller lies in the larger.
+    A known point is the found cell nearest to it.
+    """
+    if not (found and known):
         return np.zeros(0, np.intp), np.zeros(0, np.intp)
-    boxes = [shapely.box(*(cells.bounds + np.array([-1, -1, 1, 1]) * _POINT_RADIUS).T) for cells in (first, second)]
-    left, right = shapely.STRtree(boxes[1]).query(boxes[0])
-    a, b = _shapes(first, left), _shapes(second, right)
-    same = shapely.intersects_xy(a, second.centres[right]) | shapely.intersects_xy(b, first.centres[left])
-    unclear = np.flatnonzero(~same & shapely.intersects(a, b))
-    a, b = (shapely.make_valid(shapes[unclear], method="structure") for shapes in (a, b))
-    shared = shapely.area(shapely.intersection(a, b))
-    same[unclear] = shared > _SAME_CELL_OVERLAP * np.minimum(shapely.area(a), shapely.area(b))
-    return left[same], right[same]
+    near_known = shapely.box(*(known.bounds + np.array([-1, -1, 1, 1]) * _POINT_MISS).T)
+    old, new = shapely.STRtree(shapely.box(*found.bounds.T)).query(near_known)
+    new_shapes, old_shapes = _shapes(found, new), _shapes(known, old)
+    same = shapely.intersects_xy(new_shapes, known.centres[old]) | shapely.intersects_xy(old_shapes, found.centres[new])
+    tallied = ~known.outlines.has_rings()[old]
+    unclear = ~same & ~tallied
+    unclear[unclear] = shapely.intersects(new_shapes[unclear], old_shapes[unclear])
+    same[unclear] = _overlap(new_shapes[unclear], old_shapes[unclear]) > _SAME_CELL_OVERLAP
+    same[tallied] = _nearest(old[tallied], shapely.distance(new_shapes[tallied], old_shapes[tallied]))
+    return new[same], old[same]
 
 
 def _shapes(cells: Cells, which: NDArray[np.intp]) -> NDArray[np.object_]:
     distinct, repeats = np.unique(which, return_inverse=True)
-    some = cells.take(distinct)
-    shapes, points = some.outlines.shapes(), ~some.outlines.has_rings()
-    shapes[points] = shapely.buffer(shapely.points(some.centres[points]), _POINT_RADIUS, quad_segs=3)
-    return shapes[repeats]
+    return cells.take(distinct).shapes()[repeats]
+
+
+def _overlap(first: NDArray, second: NDArray) -> NDArray:
+    # A model's outline may cross itself, which an intersection would refuse.
+    first, second = (shapely.make_valid(shapes, method="structure") for shapes in (first, second))
+    smaller = np.minimum(shapely.area(first), shapely.area(second))
+    return shapely.area(shapely.intersection(first, second)) / np.where(smaller > 0, smaller, np.inf)
+
+
+def _nearest(points: NDArray[np.intp], distances: NDArray) -> NDArray[np.bool_]:
+    """Which of these pairs is the closest one of its point, if that is close enough."""
+    order = np.argsort(distances)
+    nearest = np.zeros(len(points), bool)
+    nearest[order[np.unique(points[order], return_index=True)[1]]] = True
+    return nearest & (distances <= _POINT_MISS)

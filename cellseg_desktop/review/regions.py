@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry.mend import only_areas
 from cellseg_desktop.review.grid import EVERYWHERE
@@ -38,7 +39,7 @@ class Role(StrEnum):
 class Region:
     id: int
     name: str
-    shape: shapely.Geometry
+    shape: BaseGeometry
     kind: Kind = Kind.POLYGON
     included: bool = True
     role: Role = Role.AREA
@@ -52,11 +53,10 @@ class Region:
         return self.role == Role.AREA and self.kind not in (Kind.POINTS, Kind.LINE)
 
 
-def counted_part(regions: Iterable[Region], within: shapely.Geometry | None = None) -> shapely.Geometry:
+def counted_part(regions: Iterable[Region], within: BaseGeometry | None = None) -> BaseGeometry:
     """What counts of `within`, or of everything: the included regions if there are any, less the excluded ones."""
     areas = [region for region in regions if region.limits_counts]
-    if included := [region.shape for region in areas if region.included]:
-        chosen = shapely.union_all(included)
-        within = chosen if within is None else only_areas([chosen & within])[0]
+    included = [region.shape for region in areas if region.included]
+    chosen = shapely.union_all(included) if included else EVERYWHERE
     excluded = shapely.union_all([region.shape for region in areas if not region.included])
-    return (EVERYWHERE if within is None else within) - excluded
+    return only_areas([chosen if within is None else chosen & within])[0] - excluded

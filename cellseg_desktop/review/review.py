@@ -1,15 +1,15 @@
 """The work on one slide. Every change is saved as it is made."""
 
 import getpass
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import shapely
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.geometry import Box
@@ -19,17 +19,15 @@ from cellseg_desktop.review import counting, shelf
 from cellseg_desktop.review.applying import as_stored, perform, settled
 from cellseg_desktop.review.cells import Cells
 from cellseg_desktop.review.classes import CellClass, class_named, unused_colour
-from cellseg_desktop.review.contents import Contents
 from cellseg_desktop.review.counting import CountStep
-from cellseg_desktop.review.draft import Draft
 from cellseg_desktop.review.edit import Change, Edit
 from cellseg_desktop.review.file import ReviewFile
 from cellseg_desktop.review.grid import keys_under
 from cellseg_desktop.review.history import Entry, History, next_moment
 from cellseg_desktop.review.runs import Run
 from cellseg_desktop.review.slide_link import SlideLink
-from cellseg_desktop.review.tables import first_meta, read_contents
-from cellseg_desktop.review.view import ReviewView
+from cellseg_desktop.review.store import Store
+from cellseg_desktop.review.tables import first_meta
 
 if TYPE_CHECKING:
     from cellseg_desktop.slides import Slide
@@ -42,22 +40,13 @@ class SlideMismatchError(FileError):
     """A review and a slide do not belong together."""
 
 
-class Review(ReviewView):
-    """Any thread may read or change a review. Changes take turns, and one that cannot be saved is not made."""
+class Review(Store):
+    """Adds to its store the three ways in which it changes: edits, counts, and undoing either."""
 
     def __init__(self, file: ReviewFile, outline_memory: int) -> None:
-        try:
-            contents, self._numbering = read_contents(file, outline_memory)
-        except BaseException:
-            file.close()
-            raise
-        super().__init__(contents)
-        self.path, self.history = file.path, History()
-        self.author = _login_name()  # signs edits, unless the details name a reviewer
-        self._file, self._outline_memory = file, outline_memory
+        super().__init__(file, outline_memory)
+        self.history = History()
         self._running: int | None = None
-        self._news: list[Change] = []
-        self._listeners: tuple[Callable[[Change], object], ...] = ()
 
     @classmethod
     def open(cls, path: str | PathLike[str], read_only: bool = False, outline_memory: int = OUTLINE_MEMORY) -> Self:
@@ -73,33 +62,6 @@ class Review(ReviewView):
             review.close()
             raise
         return review
-
-    def close(self) -> None:
-        self._file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    @property
-    def read_only(self) -> bool:
-        return self.read_only_reason is not None
-
-    @property
-    def read_only_reason(self) -> str | None:
-        """Words that follow the file's name, such as "is open in another window or program"."""
-        return self._file.read_only_reason
-
-    def subscribe(self, listener: Callable[[Change], object]) -> Callable[[], None]:
-        """Call `listener` after each change, in the thread that made it. Returns the function that stops this."""
-
-        def unsubscribe() -> None:
-            self._listeners = tuple(each for each in self._listeners if each is not listener)
-
-        self._listeners += (listener,)
-        return unsubscribe
 
     @property
     def slide_path(self) -> Path | None:
@@ -152,7 +114,7 @@ class Review(ReviewView):
             if self.counting and (edit.removed_classes or edit.relabelled.predicted.any()):
                 raise CellsegError(f"“{edit.label}” has to wait until the count has finished or is cancelled.")
             with self._saving() as draft:
-                edit = settled(draft, edit, self.details.get("reviewer") or self.author)
+                edit = settled(draft, edit, self.details.get("reviewer") or _login_name())
                 step = perform(draft, edit)
             self.history.add(step, moment or next_moment())
         return edit
@@ -182,7 +144,7 @@ class Review(ReviewView):
         model_hash: str,
         settings: Mapping[str, Any],
         classes: Iterable[ClassSpec],
-        area: Box | shapely.Geometry | None = None,
+        area: Box | BaseGeometry | None = None,
         resume: bool = False,
     ) -> Run:
         """Start a count of `area`, or of the whole slide, as one undo step. `finish_run` must follow.
@@ -220,8 +182,8 @@ class Review(ReviewView):
     def add_tile(
         self,
         run: Run,
-        area: Box | shapely.Geometry,
-        analysed: Box | shapely.Geometry,
+        area: Box | BaseGeometry,
+        analysed: Box | BaseGeometry,
         cells: Cells,
         damaged: Sequence[Box] = (),
     ) -> None:
@@ -258,40 +220,6 @@ class Review(ReviewView):
                 with self._saving() as draft:
                     opposite = entry.step.reverse(draft)
                 self.history.move(opposite, moment or next_moment(), redoing)
-
-    def _adjust(self, change: Callable[[Contents], None]) -> None:
-        """Make a change that is no part of the history, and that a read-only review keeps in memory."""
-        with self._turn():
-            if self.read_only:
-                contents = self.contents.copy()
-                change(contents)
-                self.contents = contents
-                self._news.append(Change(classes=True, details=True))
-            else:
-                with self._saving() as draft:
-                    change(draft.contents)
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Keep other writers out, and tell the listeners afterwards, when the history is up to date too."""
-        news: list[Change] = []
-        try:
-            with self._file.turn:
-                self._news = news
-                yield
-        finally:
-            for change in news:
-                for listener in self._listeners:
-                    listener(change)
-
-    @contextmanager
-    def _saving(self) -> Iterator[Draft]:
-        with self._file.writing() as database:
-            draft = Draft(database, self.contents, self._numbering, self._outline_memory)
-            yield draft
-            draft.write()
-        self._news.append(draft.publish())
-        self.contents = draft.contents
 
 
 def _login_name() -> str:

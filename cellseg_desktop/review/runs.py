@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import shapely
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 
@@ -16,7 +16,7 @@ class Run:
     model_hash: str
     settings: Mapping[str, Any] = field(hash=False)
     class_ids: tuple[int, ...]  # the review's class for each of the model's
-    area: shapely.Geometry  # what was asked for; empty when the places are chosen along the way
+    area: BaseGeometry  # what was asked for; empty when the places are chosen along the way
     started: str  # ISO 8601
     complete: bool = False
     analysed_area: float = 0  # tissue, in square pixels

@@ -57,6 +57,8 @@ def read_contents(file: ReviewFile, outline_memory: int) -> tuple[Contents, Numb
             _read_json(database, "details"),
             held,
         )
+        if not contents.has_classes_of(cells.buckets.values()):
+            raise ValueError("a class is missing")
         return contents, Numbering(dict(meta["ids"]))
 
 
@@ -133,7 +135,8 @@ def _read_ground(database: Connection) -> dict[int, Patch]:
 
 
 def _class_from(key: int, fields: dict[str, Any]) -> CellClass:
-    return CellClass(key, **fields | {"aliases": tuple(fields["aliases"])})
+    fields["aliases"] = tuple(fields["aliases"])
+    return CellClass(key, **fields)
 
 
 def _region_from(key: int, text: str, shape: bytes) -> Region:

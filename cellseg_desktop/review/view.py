@@ -9,6 +9,7 @@ from uuid import UUID
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.shapes import as_shape, holds
@@ -77,7 +78,7 @@ class ReviewView:
         boxes = {box.intersection(self.slide.box) for run in contents.runs.values() for box in run.damaged}
         return tuple(sorted(box for box in boxes if covered_area(contents.ground, as_shape(box)) < box.area - 0.5))
 
-    def analysed_in(self, box: Box) -> list[shapely.Geometry]:
+    def analysed_in(self, box: Box) -> list[BaseGeometry]:
         """The analysed tissue in and around a box, in pieces that do not overlap."""
         ground = self.contents.ground
         return [ground[key].analysed for key in keys_among(ground, box) if not ground[key].analysed.is_empty]
@@ -86,7 +87,7 @@ class ReviewView:
         """Every cell, without outlines."""
         return CellColumns.concatenate(list(self.contents.cells.buckets.values()))
 
-    def columns_in(self, area: Box | shapely.Geometry) -> CellColumns:
+    def columns_in(self, area: Box | BaseGeometry) -> CellColumns:
         """The cells whose centres lie in an area, without outlines."""
         if not isinstance(area, Box):
             near = CellColumns.empty() if area.is_empty else self.columns_in(Box.around(*area.bounds))
@@ -116,10 +117,8 @@ class ReviewView:
         """
         near = self.cells_in(Box.around(x, y, x + 1, y + 1).padded(int(tolerance) + 1))
         near = near.take(np.isin(near.class_ids, [each.id for each in self.classes if each.visible]))
-        ringed = near.outlines.has_rings()
-        shapes = np.where(ringed, near.outlines.shapes(), shapely.points(near.centres))
-        distances = shapely.distance(shapes, shapely.Point(x, y))
-        order = np.lexsort((near.areas, distances, ringed))
+        distances = shapely.distance(near.shapes(), shapely.Point(x, y))
+        order = np.lexsort((near.areas, distances, near.outlines.has_rings()))
         return near.take(order[distances[order] <= tolerance][:1])
 
     def chunks(self, size: int = 10_000) -> Iterator[Cells]:
