@@ -42,4 +42,4 @@ def import_annotations(
         if not (was_there or review.read_only):
             out.unlink()
         raise
-    print(f"{out}: {report.headline()}", *report.details(), sep="\n  ")
+    print(f"{out}: imported {report.summary()}", *report.details(), sep="\n  ")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml", ".annotations", ".roi", ".zip", ".png", ".tif", ".tiff")
+
 
 class ShapesAs(StrEnum):
     """What becomes of shapes that the file calls neither cells nor regions."""

@@ -23,10 +23,10 @@ class ImportReport:
     replaced_edits: int = 0
     remarks: list[str] = field(default_factory=list)
 
-    def headline(self) -> str:
+    def summary(self) -> str:
         kinds = (self.cells, "cell"), (self.points, "point"), (self.regions, "region"), (self.markers, "marker")
         taken = ", ".join(_counted(number, noun) for number, noun in kinds if number)
-        return f"Imported {taken or 'nothing'} from {_counted(self.shapes, 'shape')}."
+        return f"{taken or 'nothing'} from {_counted(self.shapes, 'shape')}"
 
     def details(self) -> list[str]:
         numbers = {

@@ -14,7 +14,6 @@ from cellseg_desktop.exchange.readers.via import is_via, read_via
 from cellseg_desktop.exchange.readers.viewer_xml import read_viewer_xml
 from cellseg_desktop.exchange.shapes import MALFORMED, Picture, Shape
 
-ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml", ".annotations", ".roi", ".zip", ".png", ".tif", ".tiff")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _NAMES_SHOWN = 5
 _UNKNOWN = "is not GeoJSON, COCO, VIA or LabelMe JSON, ASAP, Aperio or HALO XML, ImageJ ROIs or a PNG or TIFF mask"

@@ -84,8 +84,10 @@ def reconciled_regions(
 
 
 def _same_shape(first: Region, second: Region) -> bool:
-    shapes = shapely.normalize([first.shape, second.shape])
-    return bool(shapely.equals_exact(*shapes, _SAME_SHAPE_PX))
+    """Alike in place and size, wherever their rings start and however they were rounded."""
+    shapes = first.shape, second.shape
+    places, sizes = [(*s.bounds, *s.centroid.coords[0]) for s in shapes], [(s.area, s.length) for s in shapes]
+    return np.allclose(places[0], places[1], 0, _SAME_SHAPE_PX) and np.allclose(sizes[0], sizes[1], 1e-3)
 
 
 def _pairs(review: ReviewView, cells: Cells) -> tuple[_Pairs, NDArray[np.bool_]]:

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
+from shapely.affinity import rotate
 
-ELLIPSE_VERTICES = 64
+from cellseg_desktop.geometry.shapes import ellipse as upright_ellipse
+
+_ELLIPSE_TOLERANCE = 0.02
 CURVE_STEPS = 10
 MAX_COORDINATE = 1e7
 # What reading a shape raises when the file holds something else in its place.
@@ -93,16 +96,13 @@ def rectangle(corners: ArrayLike) -> shapely.Polygon:
 
 def ellipse(centre: ArrayLike, radii: ArrayLike, radians: float = 0.0) -> shapely.Polygon:
     """Turned from the x axis towards the y axis."""
-    (x, y), (radius_x, radius_y) = vertices_of([centre, radii])  # type: ignore[arg-type]
-    angles = np.linspace(0, 2 * np.pi, ELLIPSE_VERTICES, endpoint=False)
-    rim = (radius_x * np.cos(angles) + 1j * radius_y * np.sin(angles)) * np.exp(1j * radians)
-    return polygon(np.column_stack([x + rim.real, y + rim.imag]))
+    middle, reach = vertices_of([centre, radii])  # type: ignore[arg-type]
+    return rotate(ellipse_within([middle - reach, middle + reach]), radians, tuple(middle), use_radians=True)
 
 
 def ellipse_within(corners: ArrayLike) -> shapely.Polygon:
     vertices = vertices_of(corners)
-    low, high = vertices.min(0), vertices.max(0)
-    return ellipse((low + high) / 2, (high - low) / 2)
+    return upright_ellipse(*vertices.min(0), *vertices.max(0)).simplify(_ELLIPSE_TOLERANCE)
 
 
 def bezier(controls: Sequence[NDArray]) -> NDArray[np.float64]:

@@ -47,7 +47,8 @@ _BUILDERS: dict[str, Callable[[Any], shapely.Geometry]] = {
     **dict.fromkeys(["1", "rectangle"], rectangle),
     **dict.fromkeys(["2", "ellipse"], ellipse_within),
     **dict.fromkeys(["3", "4", "ruler", "measurement"], line),
-    **dict.fromkeys(["5", "dot", "pointset", "pin"], dots),
+    **dict.fromkeys(["5", "pointset", "pin"], dots),
+    "dot": lambda points: dots(points[:1]),
     "spline": _spline,
 }
 

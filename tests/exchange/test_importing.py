@@ -1,0 +1,124 @@
+import imagecodecs
+import numpy as np
+import pytest
+import shapely
+
+from cellseg_desktop.errors import CellsegError, FileError
+from cellseg_desktop.exchange import sorting
+from cellseg_desktop.exchange.choices import ImportChoices, ShapesAs
+from cellseg_desktop.exchange.importing import import_annotations
+from cellseg_desktop.reports.exports import export_review
+from cellseg_desktop.review import Edit, Kind, edits
+from tests.support.annotations import APERIO, feature, saved, square
+from tests.support.reviews import BLUE, CLASSES, RED, all_cells, draw, new_review, predict, square_cells, state_of
+
+
+@pytest.fixture
+def bring(review, tmp_path):
+    return lambda content, **choices: import_annotations(review, saved(tmp_path, content), ImportChoices(**choices))
+
+
+def class_names(review):
+    return [review.contents.classes[each].name for each in all_cells(review).class_ids]
+
+
+@pytest.mark.parametrize(("choice", "cells"), [(ShapesAs.AUTO, 2), (ShapesAs.CELLS, 3), (ShapesAs.REGIONS, 1)])
+def test_plain_shapes_go_by_size_or_by_choice_but_cells_stay_cells(review, bring, choice, cells):
+    plain = [feature(square(0, 0, side), "annotation") for side in (20, 300)]
+    report = bring([*plain, feature(square(300, 0, 290))], shapes_as=choice)
+    assert (review.cell_count, len(review.regions)) == (report.cells, report.regions) == (cells, 3 - cells)
+    assert ("Taken as regions, being over 250 px across: 1" in report.details()) == (choice is ShapesAs.AUTO)
+
+
+def test_cell_size_is_in_microns_where_the_pixel_size_is_known(tmp_path):
+    with new_review(tmp_path / "coarse.cellseg", um_per_px=2) as review:
+        report = import_annotations(review, saved(tmp_path, [feature(square(0, 0, 60), "annotation")]))
+    assert (report.cells, report.regions) == (0, 1)
+
+
+def test_skipped_mended_and_off_slide_shapes_are_counted(review, bring):
+    crossed = {"type": "Polygon", "coordinates": [[[50, 50], [70, 70], [70, 50], [50, 70], [50, 50]]]}
+    points = {"type": "MultiPoint", "coordinates": [[5, 300], [5, 900]]}
+    report = bring([feature(each) for each in (crossed, None, square(9, 9, 0), square(600, 0), square(-5, 0), points)])
+    assert (report.shapes, report.mended, report.skipped, report.off_slide, report.partly_off_slide) == (6, 1, 2, 2, 1)
+    assert all_cells(review).areas.tolist() == [200, 100, 0]
+
+
+def test_lines_and_negative_regions_are_kept_as_such(review, bring):
+    bring(APERIO)
+    excluded, line = review.regions
+    assert (excluded.included, excluded.limits_counts) == (False, True)
+    assert (line.kind, line.shape.length, line.limits_counts) == (Kind.LINE, 50, False)
+
+
+def test_an_import_is_one_undo_step(review, bring):
+    predict(review, square_cells([(1, 1)]))
+    before = state_of(review)
+    bring([feature(square(0, 0)), feature(square(0, 0, 300), "annotation")])
+    after = state_of(review)
+    review.undo()
+    assert state_of(review) == before != after
+    review.redo()
+    assert state_of(review) == after
+
+
+def test_importing_twice_changes_nothing(review, bring):
+    point, ring = {"type": "Point", "coordinates": [99, 99]}, shapely.box(0, 0, 30, 30) - shapely.box(5, 5, 25, 25)
+    content = [feature(each) for each in (square(10, 10), point, ring.__geo_interface__)]
+    content.append(feature(square(0, 0, 300), "annotation"))
+    bring(content)
+    before = state_of(review)
+    assert bring(content).already_there == 4
+    assert state_of(review) == before
+
+
+def test_imported_cells_replace_predictions_of_the_same_cells_and_are_the_persons(review, bring):
+    predict(review, square_cells([(10, 10), (50, 10), (90, 10)], class_ids=RED))
+    report = bring([feature(square(5, 5, 20)), feature(square(51, 11), class_name="")])
+    assert (report.replaced_predictions, class_names(review)) == (2, ["red cell", "blast", "red cell"])
+    predict(review, square_cells([(10, 10), (50, 10), (90, 10)]))
+    assert (review.cell_count, review.columns().predicted.sum()) == (3, 1)
+
+
+def test_an_older_export_does_not_undo_corrections_unless_asked(review, tmp_path):
+    predict(review, square_cells([(10, 10), (50, 10), (90, 10)]))
+    drawn = draw(review, square_cells([(130, 10)]))
+    export_review(review, old := tmp_path / "old.geojson")
+    review.apply(edits.reclassify_cells(review.cell_at(15, 15), RED))
+    review.apply(edits.delete_cells(review.cell_at(55, 15)))
+    review.apply(Edit("Move", removed=drawn, added=drawn.moved(0, 200)))
+    corrected = state_of(review)
+
+    report = import_annotations(review, old)
+    assert (report.against_edits, report.already_there, state_of(review)) == (3, 1, corrected)
+
+    import_annotations(review, old, ImportChoices(replace_edits=True))
+    assert sorted(review.columns().centres.tolist()) == [[15, 15], [55, 15], [95, 15], [135, 15]]
+    assert set(review.columns().class_ids) == {BLUE}
+
+
+def test_a_class_is_matched_whatever_its_case(review, bring):
+    bring([feature(square(0, 0), class_name=" Blue Cell"), feature(square(20, 0), class_name="")])
+    assert class_names(review) == ["blue cell", "unclassified"]
+
+
+def test_a_reduced_mask_is_enlarged_and_any_other_size_is_refused(review, bring):
+    mask = np.zeros((100, 150), np.uint16)
+    mask[10:20, 30:35] = 7
+    with pytest.raises(FileError, match="150 × 90 px, but the slide is 600 × 400"):
+        bring(imagecodecs.png_encode(mask[:90]))
+    bring(imagecodecs.png_encode(mask))
+    assert review.columns().bounds.tolist() == [[120, 40, 140, 80]]
+
+
+def test_a_file_with_too_many_regions_changes_nothing(review, bring, monkeypatch):
+    monkeypatch.setattr(sorting, "MAX_REGIONS", 1)
+    with pytest.raises(FileError, match="over 1 regions"):
+        bring([feature(square(x, 0, 300), "annotation") for x in (0, 5)])
+    assert review.undo_label is None
+
+
+def test_an_import_waits_for_a_running_count(review, bring):
+    review.begin_run("model", "", {}, CLASSES)
+    with pytest.raises(CellsegError, match="wait until the count"):
+        bring([feature(square(0, 0))])
