@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
 from typing import Any
+from uuid import uuid4
 
 from shapely.errors import ShapelyError
 
@@ -55,7 +56,7 @@ class ReviewFile:
         self.read_only_reason = "was opened for reading only" if read_only else None
         self._lock: WriterLock | None = None
         self._database: sqlite3.Connection | None = None
-        self._version: int | None = None
+        self._revision: str | None = None  # tells our own last save from one that got past the lock
         try:
             self._open(meta)
         except BaseException:
@@ -90,21 +91,25 @@ class ReviewFile:
         with self.turn:
             if self.read_only_reason:
                 raise SaveError(self.path, f"cannot be changed, because it {self.read_only_reason}")
+            revision = json.dumps(uuid4().hex)
             try:
                 with self._transaction("BEGIN IMMEDIATE") as database:
                     yield database
+                    database.execute("REPLACE INTO meta VALUES ('revision', ?)", (revision,))
+                self._revision = revision
             except sqlite3.Error as error:
-                raise SaveError(self.path, f"the last change could not be saved and was not made: {error}") from error
+                cause = error if os.access(self.path, os.F_OK) else "the file has moved, or its drive is gone"
+                raise SaveError(self.path, f"the last change could not be saved and was not made: {cause}") from error
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         database = self._connection()
         database.execute(begin)
         try:
-            (version,) = database.execute("PRAGMA data_version").fetchone()
-            if self._version not in (None, version):
+            (revision,) = database.execute("SELECT json FROM meta WHERE key = 'revision'").fetchone() or ("",)
+            if self._revision not in (None, revision):
                 raise FileError(self.path, "was changed by another window or program; open it again")
-            self._version = version
+            self._revision = revision
             yield database
             database.commit()
         finally:

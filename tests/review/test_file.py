@@ -1,6 +1,7 @@
 import gzip
 import shutil
 import sqlite3
+import sys
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -81,6 +82,29 @@ def test_a_full_disk_loses_only_the_edit_that_did_not_fit(path):
         assert state_of(reopened) == after
 
 
+def test_saving_goes_on_after_the_system_has_refused_a_write(path):
+    resource = pytest.importorskip("resource")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with Review.open(path) as review:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size, usual[1]))
+        try:
+            with pytest.raises(SaveError):
+                draw(review, round_cells(MANY))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        draw(review, round_cells([(5, 5)]))
+    with Review.open(path) as reopened:
+        assert reopened.cell_count == len(MANY) + 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not let an open file move")
+def test_an_edit_says_so_when_the_file_has_moved_away(path):
+    with Review.open(path) as review:
+        path.rename(path.with_stem("moved"))
+        with pytest.raises(SaveError, match="has moved"):
+            draw(review, round_cells([(5, 5)]))
+
+
 def test_a_count_that_fills_the_disk_can_still_be_ended_and_undone(path):
     with Review.open(path) as review:
         before, run = state_of(review), review.begin_run("model", "hash", {}, CLASSES)
@@ -141,7 +165,7 @@ def test_a_second_opener_is_read_only_and_says_why(path):
 
 def test_a_review_changed_behind_its_writers_back_is_not_overwritten(path):
     with Review.open(path) as review:
-        run_sql(path, "INSERT INTO details VALUES ('comment', '1')")
+        run_sql(path, "UPDATE meta SET json = '0' WHERE key = 'revision'")
         with pytest.raises(FileError, match="changed by another"):
             draw(review, round_cells([(5, 5)]))
 
