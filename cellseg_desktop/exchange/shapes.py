@@ -15,6 +15,7 @@ from shapely.affinity import rotate
 from cellseg_desktop.geometry.shapes import ellipse as upright_ellipse
 
 _ELLIPSE_TOLERANCE = 0.02
+IGNORED_CLASS = "Ignore*"  # QuPath's name for what is left out
 CURVE_STEPS = 10
 MAX_COORDINATE = 1e7
 # What reading a shape raises when the file holds something else in its place.

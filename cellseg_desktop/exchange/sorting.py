@@ -1,7 +1,8 @@
 """Sort a file's shapes into cells and regions: mended, on the slide, and counted as they go."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 from uuid import UUID
@@ -15,7 +16,7 @@ from cellseg_desktop.exchange.choices import ShapesAs
 from cellseg_desktop.exchange.import_report import ImportReport
 from cellseg_desktop.exchange.label_values import uuid_of_label
 from cellseg_desktop.exchange.progress import OnProgress
-from cellseg_desktop.exchange.shapes import Role, Shape, rgb_of
+from cellseg_desktop.exchange.shapes import IGNORED_CLASS, Role, Shape
 from cellseg_desktop.geometry import Outlines
 from cellseg_desktop.geometry.mend import all_mended
 from cellseg_desktop.review import NEW, Cells, Kind, Region, ReviewView
@@ -31,6 +32,18 @@ class TooManyError(CellsegError):
     """The file holds more of something than a review is meant for."""
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Parsed coordinates are millions of short-lived lists; searching them for cycles would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Sorter:
     """The class ids of its cells index `classes`, since the review numbers classes only once they are all known."""
 
@@ -44,6 +57,7 @@ class Sorter:
         self._largest_cell = LARGEST_CELL_UM / size.um_per_px if size else LARGEST_CELL_PX
         report.cell_size = f"{LARGEST_CELL_UM} µm" if size else f"{LARGEST_CELL_PX} px"
 
+    @_without_cycle_collection()
     def sort(self, shapes: Iterable[Shape], on_progress: OnProgress) -> Cells:
         remaining = iter(shapes)
         while batch := list(islice(remaining, _SHAPES_AT_ONCE)):
@@ -141,12 +155,15 @@ class Sorter:
         notes: dict[str, Any] = {}
         if foreign := {key: value for key, value in stated.items() if key not in ("counting", "kind", "role")}:
             notes["metadata"] = foreign
+        if shape.colour:
+            notes["colour"] = shape.colour
         # Whether a region is ignored is the review's to say from now on.
-        if shape.class_name and shape.included:
-            notes["classification"] = {"name": shape.class_name, "color": rgb_of(shape.colour or "#ff0000")}
+        class_name = "" if shape.class_name == IGNORED_CLASS else shape.class_name
         name = shape.name or shape.class_name or f"Imported {len(self.regions) + 1}"
         uuid = str(_uuid(shape) or "")
-        self.regions.append(Region(NEW, name, geometry, kind, shape.included, role, uuid=uuid, notes=notes))
+        self.regions.append(
+            Region(NEW, name, geometry, kind, shape.included, role, uuid=uuid, class_name=class_name, notes=notes)
+        )
 
 
 def _uuid(shape: Shape) -> UUID | None:

@@ -22,7 +22,7 @@ def install(window: MainWindow) -> None:
     importing = Action(
         "Import annotations…",
         partial(_import, window),
-        "Ctrl+Shift+M",
+        "Ctrl+I",
         "mdi6.import",
         tip="Add cells and regions from QuPath, ImageJ, a label image or another tool.",
         enabled_when=lambda: document.can_edit and not document.review.counting,

@@ -108,4 +108,5 @@ class ImportDialog(QDialog):
     def _saved(self, plan: PlannedImport) -> None:
         self._is_saving = False
         self.accept()
+        self._window.document.changed.emit()
         self._window.notify(f"Imported {plan.report.summary()}.")

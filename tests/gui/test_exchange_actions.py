@@ -25,7 +25,7 @@ def text_of(window, box):
 
 def test_an_import_is_previewed_can_be_changed_and_is_undone_at_once(window, tmp_path, choose):
     choose(saved(tmp_path, [feature(square(x, 0), "annotation") for x in (0, 20)]))
-    press_keys(window, "Ctrl+Shift+M")
+    press_keys(window, "Ctrl+I")
     box, review = dialog(window, ImportDialog), window.document.review
     assert "2 cells from 2 shapes" in text_of(window, box)
     QTest.keyClicks(box.shapes_as, "R")

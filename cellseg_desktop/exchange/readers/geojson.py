@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from cellseg_desktop.exchange.shapes import (
+    IGNORED_CLASS,
     MALFORMED,
     Role,
     Shape,
@@ -21,7 +22,6 @@ from cellseg_desktop.exchange.shapes import (
     vertices_of,
 )
 
-IGNORED_CLASS = "Ignore*"
 _ROLES = {
     "cell": Role.CELL,
     "detection": Role.CELL,

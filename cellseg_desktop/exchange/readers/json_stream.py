@@ -16,7 +16,7 @@ from cellseg_desktop.errors import FileError
 MAX_DEPTH = 64
 MAX_DOCUMENT_BYTES = 512 << 20
 MAX_FEATURE_BYTES = 64 << 20
-_PIECE_CHARACTERS = 1 << 20
+_PIECE_CHARACTERS = 1 << 18
 _FEATURE_LIST = re.compile(rb'\A\s*\[|"features"\s*:\s*\[')
 _STRUCTURE = bytes(byte in b'"[]{}' for byte in range(256))
 _STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)

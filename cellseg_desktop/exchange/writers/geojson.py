@@ -10,13 +10,12 @@ import orjson
 from shapely.geometry import mapping
 
 from cellseg_desktop.exchange.progress import OnProgress, watched_chunks
-from cellseg_desktop.exchange.readers.geojson import IGNORED_CLASS
-from cellseg_desktop.exchange.shapes import rgb_of
+from cellseg_desktop.exchange.shapes import IGNORED_CLASS, rgb_of
 from cellseg_desktop.exchange.writers.rings import closed_rings
 from cellseg_desktop.geometry import Outlines
 from cellseg_desktop.review import Cells, Region, ReviewView, State
 
-_IGNORED = {"name": IGNORED_CLASS, "color": (180, 180, 180)}
+_GREY = "#b4b4b4"
 
 
 def write_geojson(review: ReviewView, path: Path, on_progress: OnProgress) -> None:
@@ -39,8 +38,8 @@ def _feature_batches(review: ReviewView, on_progress: OnProgress) -> Iterator[It
 
 def _region_feature(region: Region, review: ReviewView) -> dict[str, Any]:
     properties: dict[str, Any] = {"objectType": "annotation", "name": region.name}
-    if classification := region.notes.get("classification") or (not region.included and _IGNORED):
-        properties["classification"] = classification
+    if class_name := region.class_name or ("" if region.included else IGNORED_CLASS):
+        properties["classification"] = {"name": class_name, "color": rgb_of(region.notes.get("colour", _GREY))}
     own = {"counting": "included" if region.included else "excluded", "kind": region.kind, "role": region.role}
     properties["metadata"] = region.notes.get("metadata", {}) | own
     identifier = review.region_uuid(region)
