@@ -1,5 +1,6 @@
 """The `cellseg` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import multiprocessing
 import sys
 from collections.abc import Sequence
@@ -49,4 +50,8 @@ def _is_path(word: str) -> bool:
 
 def main() -> None:
     multiprocessing.freeze_support()
-    sys.exit(run(sys.argv[1:]))
+    # Looking for garbage among the libraries' objects, as they load and at exit, would take a third of a short count.
+    gc.set_threshold(20_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,7 @@ def count(
     ] = None,
 ) -> None:
     """Find and count the cells of slides. A review that is already in DIR is continued."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or its idle threads spin on the cores that tiles need
     from cellseg_desktop.cli.counting import count_into
     from cellseg_desktop.jobs.count import Settings
     from cellseg_desktop.jobs.threads import usual_threads

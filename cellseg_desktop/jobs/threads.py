@@ -3,7 +3,7 @@
 import os
 
 # Each thread holds a tile's maps, and past this many they mostly wait for Python's lock.
-_MAX_THREADS = 12
+_MAX_THREADS = 8
 
 
 def usual_threads() -> int:

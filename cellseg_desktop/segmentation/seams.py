@@ -17,11 +17,13 @@ _TWIN_OVERLAP = 0.5
 
 def has_twin(cells: Outlines, others: Outlines) -> NDArray[np.bool_]:
     """Which cells are also among the others: the two share most of the smaller one."""
-    twinned = np.zeros(len(cells), bool)
-    mine, theirs = cells.bounds()[:, None], others.bounds()[None]
-    meet = ((mine[..., :2] < theirs[..., 2:]) & (mine[..., 2:] > theirs[..., :2])).all(axis=2)
-    first, second = np.nonzero(meet)
-    a, b = shapely.make_valid(cells.take(first).shapes()), shapely.make_valid(others.take(second).shapes())
-    shared = shapely.area(shapely.intersection(a, b))
-    twinned[first[shared > _TWIN_OVERLAP * np.minimum(shapely.area(a), shapely.area(b))]] = True
-    return twinned
+    mine, theirs = cells.bounds(), others.bounds()
+    (left, top, right, bottom), beside = mine.T.copy(), theirs.T[..., None]
+    second, first = np.nonzero((left < beside[2]) & (right > beside[0]) & (top < beside[3]) & (bottom > beside[1]))
+    a, b = cells.take(first), others.take(second)
+    needed = _TWIN_OVERLAP * np.minimum(a.areas(), b.areas())
+    # Most pairs are neighbours whose bounds alone share too little.
+    sides = np.minimum(mine[first, 2:], theirs[second, 2:]) - np.maximum(mine[first, :2], theirs[second, :2])
+    likely = sides.prod(axis=1) > needed
+    shared = shapely.intersection(*(shapely.make_valid(side.take(likely).shapes()) for side in (a, b)))
+    return np.isin(np.arange(len(cells)), first[likely][shapely.area(shared) > needed[likely]])

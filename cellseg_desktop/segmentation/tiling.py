@@ -10,7 +10,7 @@ from cellseg_desktop.geometry.mend import only_areas
 
 # Windows start on multiples of every network's stride, so that a pixel is pooled with the same neighbours in each.
 ALIGNMENT = 32
-USUAL_TILE_SIZE = 768
+USUAL_TILE_SIZE = 1024
 MIN_TILE_SIZE, MAX_TILE_SIZE = 64, 4096
 
 

@@ -22,8 +22,8 @@ def no_worker_left():
 
 @pytest.fixture
 def opened(tmp_path):
-    """A review and its slide, which has six tiles."""
-    path = write_slide(tmp_path / "slide.tif", tissue(1600, 800), um_per_px=0.5, compression=None)
+    """A review and its slide, which has eight tiles."""
+    path = write_slide(tmp_path / "slide.tif", tissue(3200, 1100), um_per_px=0.5, compression=None)
     with open_slide(path) as slide, Review.open_or_create(tmp_path / "slide.cellseg", slide) as review:
         yield review, slide
 
