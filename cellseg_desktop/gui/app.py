@@ -1,35 +1,53 @@
 """Start the window."""
 
 import gc
+import signal
 import sys
 from pathlib import Path
 
-# Threads take turns with the interpreter. At Python's usual 5 ms, a frame would wait many times for a tile's thread.
-THREAD_TURN_SECONDS = 0.0002
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtWidgets import QApplication
+
+from cellseg_desktop.gui import welcome
+from cellseg_desktop.gui.parts import build_window
+from cellseg_desktop.gui.theme import application_icon
+
+# At Python's usual 5 ms, one frame would wait many times over for the threads that make tiles.
+_THREAD_TURN_SECONDS = 0.0002
+
+
+class Application(QApplication):
+    file_opened = Signal(object)  # macOS hands over a double-clicked file as an event, not as an argument
+
+    def __init__(self) -> None:
+        super().__init__(["cellseg"])
+        self.setApplicationName("CellSeg")
+        self.setDesktopFileName("cellseg")
+        self.setWindowIcon(application_icon())
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self.file_opened.emit(Path(event.file()))
+        return super().event(event)
 
 
 def run(path: str | Path | None = None, count_sample: bool = False) -> int:
-    # These come before Qt, whose import hook reads the source of every module that is imported after it.
-    import cellseg_desktop.review  # noqa: F401, I001
-
-    from PySide6.QtWidgets import QApplication
-
-    from cellseg_desktop.gui import welcome
-    from cellseg_desktop.gui.parts import build_window
-    from cellseg_desktop.gui.theme import application_icon
-
-    sys.setswitchinterval(THREAD_TURN_SECONDS)
-    application = QApplication.instance() or QApplication(["cellseg"])
-    QApplication.setApplicationName("CellSeg")
-    QApplication.setDesktopFileName("cellseg")
-    QApplication.setWindowIcon(application_icon())
+    application = Application()
     window = build_window()
     window.failures.catch_everything()
+    application.file_opened.connect(window.opener.open)
+    signal.signal(signal.SIGINT, lambda *_: window.background.post(window.close))
+    share_the_interpreter()
     if path:
         window.opener.open(Path(path))
     elif count_sample:
         welcome.count_sample(window)
     window.show()
-    # A full collection over all that was imported would stall the event loop.
-    gc.freeze()
     return application.exec()
+
+
+def share_the_interpreter() -> None:
+    """Keep other threads, and collections of all that was imported, from stalling the event loop."""
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
+    gc.freeze()

@@ -1,8 +1,10 @@
 """Tools whose whole gesture is one drag, from a start to an end."""
 
+from collections.abc import Callable
 from math import dist
 
-from PySide6.QtGui import QPainter, QPainterPath
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QPainter, QPainterPath
 
 from cellseg_desktop.gui.tool import Pointer, Tool
 from cellseg_desktop.gui.view.paths import draw_guide
@@ -38,3 +40,16 @@ class DragTool(Tool):
     def paint(self, painter: QPainter, pixel: float) -> None:
         if self._start is not None:
             draw_guide(painter, self.preview(self._start, self._end))
+
+
+class OneDragTool(DragTool):
+    """A tool that a command hands over for a single drag. Escape puts it down unused."""
+
+    def __init__(self, put_down: Callable[[], None]) -> None:
+        self.put_down = put_down
+
+    def claims(self, event: QKeyEvent) -> bool:
+        return event.key() == Qt.Key.Key_Escape
+
+    def key(self, event: QKeyEvent) -> None:
+        self.put_down()

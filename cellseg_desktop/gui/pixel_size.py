@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QToolButton
 
 from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.gui.actions import Action
-from cellseg_desktop.gui.drag_tool import DragTool
+from cellseg_desktop.gui.drag_tool import OneDragTool
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.view.slide_view import Point
 from cellseg_desktop.gui.widgets import column, label, row
@@ -107,11 +107,12 @@ class PixelSizeDialog(QDialog):
             _store(self._window, size)
 
 
-class CalibrationLine(DragTool):
+class CalibrationLine(OneDragTool):
     name = "Calibrate"
     tip = "Drag along something of known length, such as a scale bar in the picture."
 
     def __init__(self, window: MainWindow) -> None:
+        super().__init__(window.tools.put_down)
         self._window = window
 
     def take_up(self) -> None:
@@ -125,7 +126,7 @@ class CalibrationLine(DragTool):
 
     def finish(self, start: Point, end: Point) -> None:
         pixels = dist(start, end)
-        self._window.tools.put_down()
+        self.put_down()
         PixelSizeDialog(
             self._window,
             f"The line is {pixels:,.1f} pixels long. What is its real length?",

@@ -20,7 +20,7 @@ def install(window: MainWindow) -> None:
             Action(
                 "Slide properties",
                 lambda: PropertiesDialog(window).open(),
-                "Ctrl+I",
+                "Ctrl+Shift+I",
                 "mdi6.information-outline",
                 enabled_when=lambda: window.document.is_open,
             )

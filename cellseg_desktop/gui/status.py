@@ -64,11 +64,12 @@ class Status(QObject):
         self.read_only.say(f"Read-only: {document.review.path.name} {reason}." if reason else "")
 
     def _show_opening(self, name: str) -> None:
-        self._opening = name
-        self._window.notify(f"Opening {name}…" if name else "")
+        if name or self._window.statusBar().currentMessage() == self._opening:
+            self._window.notify(name and f"Opening {name}…")
+        self._opening = name and f"Opening {name}…"
 
     def _show_waiting(self) -> None:
         share = self._document.slide.preparing if self._document.is_open else None
         if self._opening:
-            self._window.notify(f"Opening {self._opening}…")
+            self._window.notify(self._opening)
         self.waiting.say("" if share is None else f"Making an overview of this large picture, once only: {share:.0%}")

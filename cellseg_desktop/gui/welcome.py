@@ -52,6 +52,7 @@ def install(window: MainWindow) -> None:
         elif not (window.shows_panels and opener.keeps_page):
             window.show_page(window.slide_page)
 
+    window.page_changed.connect(lambda: window.toolbar.setVisible(window.pages.currentWidget() is not page))
     document.opened.connect(follow_document)
     follow_document()
 
@@ -98,7 +99,10 @@ class WelcomePage(QWidget):
         steps = [
             column(label(name, "heading"), label(text, "muted", wrap=True), None, spacing=3) for name, text in _STEPS
         ]
-        self._steps = framed(row(*steps, margin=4, spacing=22))
+        guide = row(margin=4, spacing=22)
+        for step in steps:
+            guide.addLayout(step, 1)
+        self._steps = framed(guide)
         content = framed(
             column(row(logo, heading, None, spacing=16), self._drop_card(), self._recent_card, self._steps, spacing=18)
         )

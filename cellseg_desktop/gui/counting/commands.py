@@ -10,7 +10,7 @@ from cellseg_desktop.geometry import Box
 from cellseg_desktop.gui.actions import Action
 from cellseg_desktop.gui.counting.progress import ProgressStrip
 from cellseg_desktop.gui.counting.specimen import SpecimenDialog
-from cellseg_desktop.gui.drag_tool import DragTool
+from cellseg_desktop.gui.drag_tool import OneDragTool
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.settings import recall, remember
 from cellseg_desktop.gui.theme import icon
@@ -127,11 +127,12 @@ class CountCommands:
             self._window.notify(f"The count found {found}. Zoom in to check them.")
 
 
-class RectangleToCount(DragTool):
+class RectangleToCount(OneDragTool):
     name = "Count a rectangle"
     tip = "Drag over the cells to find."
 
     def __init__(self, window: MainWindow, commands: CountCommands) -> None:
+        super().__init__(window.tools.put_down)
         self._window, self._commands = window, commands
 
     def preview(self, start: Point, end: Point) -> QPainterPath:
@@ -143,7 +144,7 @@ class RectangleToCount(DragTool):
         (left, right), (top, bottom) = (sorted(pair) for pair in zip(start, end, strict=True))
         box = Box.around(left, top, right, bottom).intersection(self._window.document.slide.box)
         if box.area:
-            self._window.tools.put_down()
+            self.put_down()
             self._commands.count(box)
 
 

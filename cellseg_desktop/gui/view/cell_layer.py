@@ -20,9 +20,8 @@ from cellseg_desktop.review import Cells, Review, ReviewView
 
 _ROOM = 100  # tiles of 1.5 MB
 _FINEST_LEVEL = -5
-_MOST_PATHS_IN_TILE, _MOST_PATHS_IN_VIEW = 100, 220
+_MOST_PATHS_IN_TILE, _MOST_PATHS_IN_VIEW = 100, 180
 _COARSEST_PATHS = 1  # the level
-_PATCHED_FROM = 2000  # a tile with this many cells is mended where it changed, not made again
 _POINT_RADIUS = 4.5
 # Qt strokes a one-pixel line many times faster than a wider one, so a line is drawn at each of these offsets.
 _LINE_OFFSETS = (-0.4, -0.4), (0.4, 0.4), (0.4, -0.4), (-0.4, 0.4)
@@ -50,8 +49,8 @@ class CellTile:
 
 
 class CellLayer:
-    def __init__(self, view: SlideView, room: int = _ROOM) -> None:
-        self._view = view
+    def __init__(self, view: SlideView, room: int = _ROOM, *, bold: bool = False) -> None:
+        self._view, self._bold = view, bold
         self.look = CellLook({})
         self.draws_paths = False
         self.tiles: TileCache[CellTile] = TileCache(view, view.redraw, threads=2, room=room)
@@ -84,7 +83,8 @@ class CellLayer:
         painter.save()
         painter.setClipRect(QRectF(*box))
         to_screen, ratio = painter.worldTransform(), self._view.devicePixelRatioF()
-        offsets = _LINE_OFFSETS if ratio > 1 else _LINE_OFFSETS[:2]
+        offsets = _LINE_OFFSETS if ratio > 1 or self._bold else _LINE_OFFSETS[:2]
+        spread = 2 if self._bold else 1
         for each in (each for each in paths if each.class_id in self.look.colours):
             ink = partial(_faded, self.look.colours[each.class_id])
             painter.setWorldTransform(to_screen)
@@ -98,13 +98,14 @@ class CellLayer:
                 painter.strokePath(each.points, screen_pen("white", 1))
                 painter.strokePath(each.nuclei, pen := screen_pen(ink(self.look.line), 1))
                 for x, y in offsets:
-                    painter.setWorldTransform(to_screen * QTransform.fromTranslate(x, y))
+                    painter.setWorldTransform(to_screen * QTransform.fromTranslate(spread * x, spread * y))
                     painter.strokePath(each.outlines, pen)
         painter.restore()
 
     def _load(self, live: Review, only: NDArray | None, tile: Tile, old: CellTile | None, changed: Box) -> CellTile:
         review, whole = live.snapshot(), tile.scaled_box
-        is_patch = old is not None and old.count >= _PATCHED_FROM and changed != tile.box
+        # A picture is mended where it changed; paths are so few that they are made again.
+        is_patch = old is not None and old.paths is None and changed != tile.box
         part = changed.scaled(1 / tile.downsample).intersection(whole) if is_patch else whole
         cells = cells_seen_in(review, part, tile.downsample)
         if only is not None:

@@ -41,7 +41,7 @@ class Layers(QObject):
         super().__init__(view)
         self._view, self._document = view, document
         self.image, self.regions, self.overview = ImageLayer(view), RegionLayer(view), OverviewMap(view)
-        self.cells, self._selection = CellLayer(view), CellLayer(view, room=20)
+        self.cells, self._selection = CellLayer(view), CellLayer(view, room=20, bold=True)
         self.overview.is_wanted = recall("overview", True)
         stored = recall("layers", {})
         self.looks = {name: LayerLook(**stored.get(name, {"opacity": usual})) for name, usual in _OPACITIES.items()}
@@ -122,7 +122,7 @@ class Layers(QObject):
         if self._document.is_open:
             colours = class_colours(self._document.review)
             self.cells.look = CellLook(colours, self.looks["Masks"].strength, self.looks["Polygons"].strength)
-            self._selection.look = CellLook(dict.fromkeys(colours, SELECTION_COLOUR), fill=0.15)
+            self._selection.look = CellLook(dict.fromkeys(colours, SELECTION_COLOUR), fill=0.2)
             self._view.redraw()
 
     def _show_regions(self) -> None:

@@ -5,24 +5,30 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QObject, QRectF
+from PySide6.QtCore import QObject, QRectF, QTimer
 from PySide6.QtGui import QImage, QPainter
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.gui.background import Background
 from cellseg_desktop.render.tiles import Tile, stand_ins
 
+_RETRY_MS = 2000
 T = TypeVar("T")
 # Makes a tile, given its outdated content (if any) and the slide pixels that changed since.
 Loader = Callable[[Tile, T | None, Box], T]
 
 
 class TileCache(Generic[T]):
-    """Used on the event loop only. An outdated tile stays on show until its successor arrives."""
+    """Used on the event loop only. An outdated tile stays on show until its successor arrives.
+
+    A failure, such as a drive that has gone, is reported once, and tried again quietly until it passes.
+    """
 
     def __init__(self, parent: QObject, arrived: Callable[[], object], *, threads: int, room: int) -> None:
         self.background = Background(parent, threads)
         self._arrived, self._most_loading, self._room = arrived, 2 * threads, room
+        self._retry = QTimer(parent, singleShot=True, interval=_RETRY_MS)
+        self._retry.timeout.connect(self._load_more)
         self.reset(None)
 
     def reset(self, loader: Loader[T] | None) -> None:
@@ -59,7 +65,6 @@ class TileCache(Generic[T]):
             part = changed.padded(round(reach * tile.downsample) + 1).intersection(tile.box)
             if part.area:
                 self._changed[tile] = _enclosing(part, self._changed.get(tile, part))
-        self._failed.clear()
         self._load_more()
 
     def covering(self, tiles: Sequence[Tile], reach: int) -> Iterator[tuple[Tile, T, Box]]:
@@ -72,7 +77,8 @@ class TileCache(Generic[T]):
         for tile in self._wanted:
             if self._loader is None or len(self._loading) >= self._most_loading:
                 return
-            if (tile not in self._tiles or tile in self._changed) and tile not in self._loading | self._failed:
+            is_resting = tile in self._failed and self._retry.isActive()
+            if (tile not in self._tiles or tile in self._changed) and not (tile in self._loading or is_resting):
                 self._loading.add(tile)
                 self.background.run(
                     partial(self._loader, tile, self._tiles.get(tile), self._changed.pop(tile, tile.box)),
@@ -84,6 +90,8 @@ class TileCache(Generic[T]):
         if loading is not self._loading:
             return
         loading.remove(tile)
+        if tile in self._failed:
+            self._failed.clear()
         self._tiles[tile] = content
         while len(self._tiles) > max(self._room, 2 * len(self._wanted)):
             oldest, _ = self._tiles.popitem(last=False)
@@ -98,6 +106,7 @@ class TileCache(Generic[T]):
         self._tiles.pop(tile, None)
         is_first = not self._failed
         self._failed.add(tile)
+        self._retry.start()
         self._load_more()
         if is_first:
             self.background.failed.emit(error)
