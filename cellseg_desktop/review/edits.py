@@ -14,7 +14,6 @@ from cellseg_desktop.review.edit import Edit
 from cellseg_desktop.slides.pixel_size import PixelSize
 
 PIXEL_SIZE = "pixel_size"
-WORKING_SCALE = "working_scale"
 CASE_DETAILS = ("case_id", "group", "specimen", "reviewer", "comment")
 
 
