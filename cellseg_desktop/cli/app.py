@@ -1,6 +1,7 @@
 """The `cellseg` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import gc
+import io
 import multiprocessing
 import sys
 from collections.abc import Sequence
@@ -50,6 +51,8 @@ def _is_path(word: str) -> bool:
 
 def main() -> None:
     multiprocessing.freeze_support()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows cannot take every file name
     # Looking for garbage among the libraries' objects, as they load and at exit, would take a third of a short count.
     gc.set_threshold(20_000)
     status = run(sys.argv[1:])

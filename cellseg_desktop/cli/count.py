@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cellseg_desktop.cli.options import Device, DeviceName, Region, UmPerPx, parse_region
+from cellseg_desktop.cli.options import Device, DeviceName, Region, Scene, UmPerPx, parse_region
 
 
 def count(
@@ -13,6 +13,7 @@ def count(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the reviews, counts.csv and exports.")],
     um_per_px: UmPerPx = None,
     region: Region = None,
+    scene: Scene = None,
     export: Annotated[
         list[str] | None,
         typer.Option(metavar="FORMATS", help="Any of geojson,csv,labels,crops,overlay,imagej,coco."),
@@ -42,5 +43,5 @@ def count(
         skip_if_done=True,
     )
     formats = ",".join(export or ()).lower().replace(",", " ").split()
-    if not count_into(out, slides, settings, um_per_px, formats):
+    if not count_into(out, slides, settings, um_per_px, scene, formats):
         raise typer.Exit(1)

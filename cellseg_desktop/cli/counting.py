@@ -21,7 +21,12 @@ OVERLAY, OVERLAY_ENDING = "overlay", ".overlay.png"
 
 
 def count_into(
-    out: Path, inputs: Sequence[Path], settings: Settings, um_per_px: float | None, formats: Sequence[str]
+    out: Path,
+    inputs: Sequence[Path],
+    settings: Settings,
+    um_per_px: float | None,
+    scene: int | None,
+    formats: Sequence[str],
 ) -> bool:
     """Count, export and report. Returns whether every input was counted."""
     for name in formats:
@@ -38,7 +43,7 @@ def count_into(
     counted = []
     with _progress_bars(len(slides)) as (show, tick_off):
         finish = partial(_export, formats)
-        batch = Batch(slides, out, settings, um_per_px=um_per_px, finish=finish, on_progress=show)
+        batch = Batch(slides, out, settings, um_per_px=um_per_px, scene=scene, finish=finish, on_progress=show)
         with closing(batch.run()) as results:
             for result in results:
                 tick_off(result.slide)

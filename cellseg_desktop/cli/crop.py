@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from cellseg_desktop.cli.options import Region, parse_region
+from cellseg_desktop.cli.options import Region, Scene, parse_region
 from cellseg_desktop.errors import CellsegError, FileError
 
 MAX_PIXELS = 400_000_000
@@ -15,6 +15,7 @@ def crop(
     out: Annotated[Path, typer.Argument(metavar="OUT.png", help="A PNG, JPEG or TIFF file.")],
     region: Region = None,
     downsample: Annotated[float, typer.Option(metavar="N", help="Slide pixels to one of the picture's.")] = 1.0,
+    scene: Scene = None,
 ) -> None:
     """Save a slide, or a rectangle of it, as a picture."""
     from PIL import Image
@@ -26,7 +27,7 @@ def crop(
         raise FileError(out, f"the name must end in one of {', '.join(_ENDINGS)}")
     if not 0.01 <= downsample <= 1e6:
         raise CellsegError(f"--downsample {downsample:g}: it must be from 0.01 to 1,000,000")
-    with open_slide(slide) as opened:
+    with open_slide(slide, scene) as opened:
         if out.exists() and out.samefile(slide):
             raise FileError(out, "is the slide itself; choose another name")
         box = parse_region(region) if region else opened.box

@@ -4,15 +4,18 @@ from typing import Annotated
 
 import typer
 
+from cellseg_desktop.cli.options import Scene
+
 
 def info(
     slide: Annotated[Path, typer.Argument(metavar="SLIDE")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    scene: Scene = None,
 ) -> None:
     """Show a slide's size, levels and pixel size."""
     from cellseg_desktop.slides import open_slide
 
-    with open_slide(slide) as opened:
+    with open_slide(slide, scene) as opened:
         facts = {
             "name": opened.name,
             "width": opened.width,
@@ -20,6 +23,7 @@ def info(
             "um_per_px": opened.pixel_size.um_per_px if opened.pixel_size else None,
             "levels": [level._asdict() for level in opened.levels],
             "scenes": list(opened.scenes),
+            "scene": opened.scene,
             "fingerprint": opened.fingerprint,
             "properties": opened.properties,
         }

@@ -29,6 +29,9 @@ UmPerPx = Annotated[
     typer.Option(parser=_um_per_px, metavar="F", help="Pixel size in microns, in place of the file's."),
 ]
 Region = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="A rectangle, in full-resolution pixels.")]
+Scene = Annotated[
+    int | None, typer.Option(metavar="N", help="Which scene or focal plane, from 0; by default, the largest.")
+]
 Device = Annotated[DeviceName, typer.Option(help="Where the model runs; auto takes a GPU if there is one.")]
 
 

@@ -60,11 +60,12 @@ class Batch:
         settings: Settings,
         *,
         um_per_px: float | None = None,
+        scene: int | None = None,
         finish: Callable[[Review, Slide], object] = lambda review, slide: None,
         on_progress: Callable[[Path, Progress], object] = lambda slide, progress: None,
     ) -> None:
         self._slides, self._out, self._settings, self._um_per_px = slides, out, settings, um_per_px
-        self._finish, self._on_progress = finish, on_progress
+        self._scene, self._finish, self._on_progress = scene, finish, on_progress
         self._cancelled: Future[None] = Future()
         self._large, self._estimating = threading.Lock(), threading.Lock()
         self._estimates: dict[Box, float | None] = {}
@@ -91,7 +92,10 @@ class Batch:
         if self._cancelled.done():
             return Result(path, Outcome(cancelled=True))
         try:
-            with open_slide(path) as slide, self._large if slide.box.area > _LARGE_PIXELS else nullcontext():
+            with (
+                open_slide(path, self._scene) as slide,
+                self._large if slide.box.area > _LARGE_PIXELS else nullcontext(),
+            ):
                 return self._count(slide, pool)
         except Exception as error:
             return Result(path, Outcome(error=error))
@@ -110,6 +114,8 @@ class Batch:
             ).run()
             if outcome.error or outcome.cancelled:
                 return Result(slide.path, outcome, review.path)
+            if slide.notice:
+                outcome = outcome._replace(notes=(slide.notice, *outcome.notes))
             self._finish(review, slide)
             return Result(
                 slide.path, outcome, review.path, count_classes(review, self._settings.area), review.pixel_size
@@ -133,7 +139,7 @@ class Batch:
             with suppress(FileError):
                 if self._cancelled.done():
                     break
-                with open_slide(path) as slide:
+                with open_slide(path, self._scene) as slide:
                     if slide.pixel_size:
                         continue
                     group, saved = groups[slide.box], review_path_in(self._out, slide)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.geometry import Box
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from cellseg_desktop.segmentation.finder import Findings
 
 T = TypeVar("T")
-Area = Box | shapely.Geometry
+Area = Box | BaseGeometry
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Count:
             review.finish_run(run, complete)
         self._note_result(review.runs[-1])
 
-    def _places(self) -> tuple[shapely.Geometry, list[shapely.Geometry]]:
+    def _places(self) -> tuple[BaseGeometry, list[BaseGeometry]]:
         """The area that the run promises to cover, and the fields to count."""
         whole, area = as_shape(self._slide.box), self._settings.area
         if self._settings.fields is not None:
@@ -123,7 +124,7 @@ class Count:
         self._on_progress(Progress(stage=progress.MEASURING))
         return self._result(self._start(tasks.estimate_scale, group))
 
-    def _plan(self, fields: list[shapely.Geometry], scale: Scale) -> TileQueue:
+    def _plan(self, fields: list[BaseGeometry], scale: Scale) -> TileQueue:
         self._on_progress(Progress(stage=progress.FINDING_TISSUE))
         um_per_px = self._settings.model.card.um_per_px / scale.downsample
         tissue = self._submit(tasks.find_tissue, self._slide, um_per_px)
@@ -176,7 +177,7 @@ class Count:
         return future.result()
 
 
-def _holds_count(review: Review, model: Model, settings: dict[str, Any], area: shapely.Geometry) -> bool:
+def _holds_count(review: Review, model: Model, settings: dict[str, Any], area: BaseGeometry) -> bool:
     """Whether the last count asked for the same, and finished with nothing left unread."""
     return any(
         run.complete

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Box
@@ -28,7 +28,7 @@ _KEPT_FINDERS = 3
 _CANDIDATES, _SAMPLED_SLIDES = 24, 8
 _finders: dict[tuple[str, str], "Finder"] = {}
 _loading = threading.Lock()
-_last_tissue: dict[tuple[str, float], shapely.Geometry] = {}
+_last_tissue: dict[tuple[str, float], BaseGeometry] = {}
 
 
 def load_finder(model: Model, device: str) -> "Finder":
@@ -51,7 +51,7 @@ def warm_up(slide: Slide, model: Model, device: str) -> None:
     load_finder(model, device)
 
 
-def find_tissue(slide: Slide, um_per_px: float) -> shapely.Geometry:
+def find_tissue(slide: Slide, um_per_px: float) -> BaseGeometry:
     """The last answer is kept, since people count one view after another."""
     from cellseg_desktop.segmentation import tissue
 
@@ -79,7 +79,7 @@ def estimate_scale(slide: Slide, model: Model, device: str, group: Sequence[Path
         return estimate_downsample(load_finder(model, device).method, model.card, sample)
 
 
-def count_area(slide: Slide, model: Model, device: str, downsample: float, area: shapely.Geometry) -> "Findings":
+def count_area(slide: Slide, model: Model, device: str, downsample: float, area: BaseGeometry) -> "Findings":
     return load_finder(model, device).find(ScaledSlide(slide, downsample), area)
 
 

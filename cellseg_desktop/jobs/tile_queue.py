@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.shapes import holds
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 class TileQueue:
     def __init__(
-        self, fields: Sequence[shapely.Geometry], tissue: shapely.Geometry, slide: Box, downsample: float, size: int
+        self, fields: Sequence[BaseGeometry], tissue: BaseGeometry, slide: Box, downsample: float, size: int
     ) -> None:
         self.tiles: list[Tile] = []
         field_numbers, tree = [], shapely.STRtree(fields)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.shapes import as_shape, holds
@@ -25,7 +26,7 @@ class Findings(NamedTuple):
     """In slide pixels. `cells` includes those just outside the area (see `seams`)."""
 
     cells: FoundCells
-    analysed: shapely.Geometry
+    analysed: BaseGeometry
     damaged: list[Box]
     device: str
     device_failure: str | None
@@ -39,7 +40,7 @@ class Finder:
         self.method = load_method(model, self.device)
         self._margin = ALIGNMENT * ceil(_MARGIN_CELLS * self.card.cell_diameter_px / ALIGNMENT)
 
-    def find(self, view: ScaledSlide, area: shapely.Geometry, splitting: float = USUAL_SPLITTING) -> Findings:
+    def find(self, view: ScaledSlide, area: BaseGeometry, splitting: float = USUAL_SPLITTING) -> Findings:
         """The cells whose centre is in `area` or just outside it, each of them whole."""
         # Rounding keeps a tile edge that float arithmetic has moved by a hair from costing another step of the grid.
         inner = Box.around(*(round(edge / view.downsample, 4) for edge in area.bounds))
@@ -73,7 +74,7 @@ class Finder:
         return kept
 
 
-def _near(cells: FoundCells, area: shapely.Geometry, view: ScaledSlide) -> NDArray[np.bool_]:
+def _near(cells: FoundCells, area: BaseGeometry, view: ScaledSlide) -> NDArray[np.bool_]:
     centres = cells.outlines.centres()
     near = holds(area, centres)
     near[~near] = shapely.dwithin(area, shapely.points(centres[~near]), SLACK * view.downsample)
@@ -83,4 +84,4 @@ def _near(cells: FoundCells, area: shapely.Geometry, view: ScaledSlide) -> NDArr
 def _reach_edge(cells: FoundCells, window: Box, view: ScaledSlide) -> NDArray[np.bool_]:
     """Which cells come near an edge of the window that has more of the slide beyond it."""
     distances = np.abs(cells.outlines.bounds() / view.downsample - window.bounds)
-    return ((distances < _EDGE) & np.not_equal(window.bounds, view.box.bounds)).any(axis=1)
+    return np.logical_or.reduce((distances < _EDGE) & np.not_equal(window.bounds, view.box.bounds), axis=1)

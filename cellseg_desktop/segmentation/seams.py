@@ -25,5 +25,6 @@ def has_twin(cells: Outlines, others: Outlines) -> NDArray[np.bool_]:
     # Most pairs are neighbours whose bounds alone share too little.
     sides = np.minimum(mine[first, 2:], theirs[second, 2:]) - np.maximum(mine[first, :2], theirs[second, :2])
     likely = sides.prod(axis=1) > needed
-    shared = shapely.intersection(*(shapely.make_valid(side.take(likely).shapes()) for side in (a, b)))
+    shapes, other_shapes = (shapely.make_valid(side.take(likely).shapes()) for side in (a, b))
+    shared = shapely.intersection(shapes, other_shapes)
     return np.isin(np.arange(len(cells)), first[likely][shapely.area(shared) > needed[likely]])

@@ -4,6 +4,7 @@ from math import ceil
 from typing import NamedTuple
 
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.mend import only_areas
@@ -17,13 +18,11 @@ MIN_TILE_SIZE, MAX_TILE_SIZE = 64, 4096
 class Tile(NamedTuple):
     """In slide pixels. It owns the cells whose centre is in its tissue."""
 
-    area: shapely.Geometry  # a square of the grid, cut to what was asked for
-    tissue: shapely.Geometry
+    area: BaseGeometry  # a square of the grid, cut to what was asked for
+    tissue: BaseGeometry
 
 
-def plan_tiles(
-    area: shapely.Geometry, tissue: shapely.Geometry, slide: Box, downsample: float, tile_size: int
-) -> list[Tile]:
+def plan_tiles(area: BaseGeometry, tissue: BaseGeometry, slide: Box, downsample: float, tile_size: int) -> list[Tile]:
     """The tiles of `area` that hold tissue, row by row, each at most about `tile_size` working pixels a side."""
     step_x, step_y = (_step(side / downsample, tile_size) * downsample for side in (slide.width, slide.height))
     tiles, tissue = [], shared(tissue, area)
@@ -42,7 +41,7 @@ def aligned(box: Box) -> Box:
     return box.scaled(1 / ALIGNMENT).scaled(ALIGNMENT)
 
 
-def shared(first: shapely.Geometry, second: shapely.Geometry) -> shapely.Geometry:
+def shared(first: BaseGeometry, second: BaseGeometry) -> BaseGeometry:
     return only_areas([first & second])[0]
 
 
@@ -51,7 +50,7 @@ def _step(side: float, tile_size: int) -> int:
     return ALIGNMENT * ceil(side / ceil(side / tile_size) / ALIGNMENT)
 
 
-def _spans(shape: shapely.Geometry, axis: int, step: float) -> list[tuple[float, float]]:
+def _spans(shape: BaseGeometry, axis: int, step: float) -> list[tuple[float, float]]:
     if shape.is_empty:
         return []
     start, stop = shape.bounds[axis], shape.bounds[axis + 2]

@@ -4,12 +4,14 @@ Glass is smooth and has the colour of the light, however dim or uneven that is. 
 the gaps in it that are small enough to be fat, vessels or the space between the cells of a smear.
 """
 
+from collections import defaultdict
 from math import ceil, log2
 
 import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.shapes import as_shape
@@ -32,7 +34,7 @@ _SOLID = 0.97  # a picture with more tissue than this has only gaps that its edg
 _HOLE_MM2 = 0.5
 
 
-def find_tissue(slide: Slide, um_per_px: float) -> shapely.Geometry:
+def find_tissue(slide: Slide, um_per_px: float) -> BaseGeometry:
     """The tissue, in slide pixels. `um_per_px` only sets the sizes of specks and gaps, so a rough one will do."""
     picture, downsample, damaged = overview(slide, um_per_px)
     mask_um = um_per_px * downsample
@@ -110,7 +112,9 @@ def _with_fat(mask: NDArray[np.uint8], um_per_px: float) -> NDArray[np.uint8]:
     is_large[0] = False
     radius = ceil(_FAT_GAP_UM / 2 / um_per_px)
     pad = radius + 2
-    return mask | _closed(np.pad(is_large.view(np.uint8)[pieces], pad), radius)[pad:-pad, pad:-pad]
+    return (
+        mask | _closed(np.pad(is_large.view(np.uint8)[np.asarray(pieces, np.int32)], pad), radius)[pad:-pad, pad:-pad]
+    )
 
 
 def _closed(mask: NDArray[np.uint8], radius: float) -> NDArray[np.uint8]:
@@ -121,12 +125,12 @@ def _closed(mask: NDArray[np.uint8], radius: float) -> NDArray[np.uint8]:
     return mask | (cv2.distanceTransform((~centres).view(np.uint8), cv2.DIST_L2, 5) > radius)
 
 
-def _shape_of(mask: NDArray[np.uint8], largest_filled_hole: float) -> shapely.Geometry:
+def _shape_of(mask: NDArray[np.uint8], largest_filled_hole: float) -> BaseGeometry:
     """The mask grown by half a pixel, and by more past the picture's edge."""
     pad = 2
     grown = cv2.dilate(np.pad(mask, pad, "edge"), np.ones((3, 3), np.uint8))
     contours, hierarchy = cv2.findContours(grown, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    shells, holes = {}, [[] for _ in contours]  # type: ignore[var-annotated]
+    shells, holes = {}, defaultdict(list)
     for index, (contour, (*_, parent)) in enumerate(zip(contours, hierarchy[0], strict=True)):
         ring = contour[:, 0] + 0.5 - pad
         if parent < 0:
