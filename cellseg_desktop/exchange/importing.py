@@ -50,6 +50,10 @@ def plan_import(
         cells = sorter.sort(_fitted(picture, view.slide.box, path), on_progress)
     except TooManyError as error:
         raise FileError(path, str(error)) from error
+    if report.shapes and report.skipped == report.shapes:
+        raise FileError(path, f"holds {report.shapes:,} entries, but none is a shape that can be read")
+    if picture.name and not (choices.image or picture.is_named(view.slide.name)):
+        report.remarks.append(f"The file is about {picture.name}, and this slide is {view.slide.name}.")
     *classes, unclassified = review.classes_named(
         [*((name or UNCLASSIFIED, colour or None) for name, colour in sorter.classes), UNCLASSIFIED]
     )

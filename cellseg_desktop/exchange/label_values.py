@@ -11,9 +11,9 @@ MAX_16_BIT, MAX_32_BIT = 2**16 - 1, 2**32 - 1
 _PREFIX = UUID("6c616265-6c73-8000-8000-000000000000").bytes[:12]
 
 
-def uuid_of_label(value: int) -> UUID | None:
+def uuid_of_label(value: int) -> bytes:
     # The upper half of the range stays free for cells that are drawn later.
-    return UUID(bytes=_PREFIX + value.to_bytes(4)) if value <= MAX_32_BIT // 2 else None
+    return _PREFIX + value.to_bytes(4) if value <= MAX_32_BIT // 2 else b""
 
 
 def came_from_labels(cells: CellColumns) -> NDArray[np.bool_]:

@@ -71,8 +71,8 @@ def attempt(build: Callable[..., shapely.Geometry], *source: Any) -> shapely.Geo
 
 def vertices_of(points: ArrayLike) -> NDArray[np.float64]:
     """An (n, 2) array of plausible coordinates, without any z."""
-    vertices = np.array(points, np.float64)[:, [0, 1]]
-    if not (np.abs(vertices) <= MAX_COORDINATE).all():
+    vertices = np.asarray(points, np.float64)[:, :2]
+    if vertices.shape[1:] != (2,) or not (np.abs(vertices) <= MAX_COORDINATE).all():
         raise ValueError("a coordinate is out of range")
     return vertices
 

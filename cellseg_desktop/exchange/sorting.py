@@ -1,6 +1,7 @@
 """Sort a file's shapes into cells and regions: mended, on the slide, and counted as they go."""
 
 import gc
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -17,7 +18,7 @@ from cellseg_desktop.exchange.import_report import ImportReport
 from cellseg_desktop.exchange.label_values import uuid_of_label
 from cellseg_desktop.exchange.progress import OnProgress
 from cellseg_desktop.exchange.shapes import IGNORED_CLASS, Role, Shape
-from cellseg_desktop.geometry import Outlines
+from cellseg_desktop.geometry import Box, Outlines
 from cellseg_desktop.geometry.mend import all_mended
 from cellseg_desktop.review import NEW, Cells, Kind, Region, ReviewView
 from cellseg_desktop.review import Role as RegionRole
@@ -25,6 +26,8 @@ from cellseg_desktop.review import Role as RegionRole
 LARGEST_CELL_UM, LARGEST_CELL_PX = 100, 250
 MAX_CLASSES, MAX_REGIONS = 500, 20_000
 _SHAPES_AT_ONCE = 2000
+_UUID = re.compile("[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_OVERHANG = 512  # how far a cell may reach off the slide; one that is absurdly large would slow every search
 _POINT, _LINE, _AREA = range(3)
 
 
@@ -90,7 +93,7 @@ class Sorter:
         is_cell = self._are_cells(shapes, areas)
         for shape, area in zip(shapes[~is_cell], areas[~is_cell], strict=True):
             self._add_region(shape, area, Kind.RECTANGLE if area.equals(area.envelope) else Kind.POLYGON)
-        self._add_cells(shapes[is_cell], Outlines.from_shapes(areas[is_cell]))
+        self._add_cells(shapes[is_cell], Outlines.from_shapes(self._trimmed(areas[is_cell])))
 
     def _sort_points(self, shapes: NDArray, geometries: NDArray) -> None:
         for_regions = (Role.REGION, Role.UNSTATED) if self._shapes_as is ShapesAs.REGIONS else (Role.REGION,)
@@ -102,9 +105,14 @@ class Sorter:
         self._report.off_slide += int((~inside).sum())
         self._add_cells(shapes[~is_marker][owners[inside]], Outlines.blank(int(inside.sum())), centres[inside])
 
+    def _trimmed(self, areas: NDArray) -> NDArray:
+        limit = self._slide.padded(_OVERHANG)
+        far = ~_within(areas, limit)
+        areas[far] = all_mended(shapely.intersection(areas[far], shapely.box(*limit.bounds)))
+        return areas
+
     def _on_slide(self, geometries: NDArray) -> NDArray[np.bool_]:
-        bounds = shapely.bounds(geometries)
-        kept = ((bounds[:, :2] >= 0) & (bounds[:, 2:] <= self._slide.bounds[2:])).all(1)
+        kept = _within(geometries, self._slide)
         outside, slide = np.flatnonzero(~kept), shapely.box(*self._slide.bounds)
         partly = shapely.intersects(geometries[outside], slide) & ~shapely.touches(geometries[outside], slide)
         kept[outside] = partly
@@ -130,9 +138,8 @@ class Sorter:
         known = ~shapely.is_missing(nuclei) & outlines.has_rings()
         nuclei[known], nuclei[~known] = all_mended(nuclei[known]), None
         class_ids, uuids = [self._class_index(shape) for shape in shapes], [_uuid(shape) for shape in shapes]
-        self._parts.append(
-            Cells.new(outlines, class_ids, nuclei=Outlines.from_shapes(nuclei), centres=centres, uuids=uuids)
-        )
+        cells = Cells.new(outlines, class_ids, nuclei=Outlines.from_shapes(nuclei), centres=centres)
+        self._parts.append(cells.changed(uuids=uuids))
 
     def _class_index(self, shape: Shape) -> int:
         if shape.class_name not in self._class_indices:
@@ -160,16 +167,19 @@ class Sorter:
         # Whether a region is ignored is the review's to say from now on.
         class_name = "" if shape.class_name == IGNORED_CLASS else shape.class_name
         name = shape.name or shape.class_name or f"Imported {len(self.regions) + 1}"
-        uuid = str(_uuid(shape) or "")
+        uuid = str(UUID(bytes=given)) if (given := _uuid(shape)) else ""
         self.regions.append(
             Region(NEW, name, geometry, kind, shape.included, role, uuid=uuid, class_name=class_name, notes=notes)
         )
 
 
-def _uuid(shape: Shape) -> UUID | None:
+def _within(geometries: NDArray, box: Box) -> NDArray[np.bool_]:
+    bounds = shapely.bounds(geometries)
+    return ((bounds[:, :2] >= box.bounds[:2]) & (bounds[:, 2:] <= box.bounds[2:])).all(1)
+
+
+def _uuid(shape: Shape) -> bytes:
+    """Sixteen bytes, or none."""
     if isinstance(shape.id, int):
         return uuid_of_label(shape.id)
-    try:
-        return UUID(shape.id) if shape.id else None
-    except ValueError:
-        return None
+    return bytes.fromhex(shape.id.replace("-", "")) if shape.id and _UUID.fullmatch(shape.id) else b""

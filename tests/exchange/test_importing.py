@@ -122,3 +122,18 @@ def test_an_import_waits_for_a_running_count(review, bring):
     review.begin_run("model", "", {}, CLASSES)
     with pytest.raises(CellsegError, match="wait until the count"):
         bring([feature(square(0, 0))])
+
+
+def test_a_list_of_something_else_is_refused(bring):
+    with pytest.raises(FileError, match="2 entries, but none is a shape"):
+        bring([{"image_id": 1}, {"image_id": 2}])
+
+
+def test_a_cell_that_reaches_absurdly_far_is_trimmed(review, bring):
+    bring([feature(square(500, 300, 9e6))])
+    assert review.columns().bounds.max() < 2000
+
+
+def test_a_stray_click_in_imagescope_is_no_cell(review, bring):
+    report = bring(APERIO.replace('Type="2"', 'Type="0"').replace('<Vertex X="40" Y="20"/>', ""))
+    assert (report.skipped, review.cell_count) == (1, 0)

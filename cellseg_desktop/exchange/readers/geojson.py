@@ -66,48 +66,49 @@ def _features(items: list[Any]) -> Iterator[dict[str, Any]]:
 
 
 def _shape(feature: dict[str, Any], outline: shapely.Geometry | None, nucleus: shapely.Geometry | None) -> Shape:
-    properties = feature.get("properties") or {}
-    identifier = feature.get("id") if isinstance(feature.get("id"), str) else None
+    properties, identifier = feature.get("properties") or {}, feature.get("id")
+    identifier = identifier if isinstance(identifier, str) else ""
     kind = properties.get("objectType") or properties.get("object_type") or identifier
-    role = Role.CELL if nucleus is not None else _ROLES.get(kind or "", Role.UNSTATED)
     class_name, colour = _class_of(properties.get("classification"))
-    shape = Shape(outline, class_name, colour, role, nucleus, str(properties.get("name") or ""), identifier)
-    if role is not Role.CELL:
-        metadata = properties.get("metadata")
-        shape.details = metadata if isinstance(metadata, dict) else {}
-        shape.included = class_name != IGNORED_CLASS and shape.details.get("counting") != "excluded"
-        if "counting" in shape.details or not shape.included:
-            shape.role = Role.REGION
-    return shape
+    role = _ROLES.get(kind, Role.UNSTATED) if nucleus is None else Role.CELL
+    if role is Role.CELL:
+        return Shape(outline, class_name, colour, role, nucleus, "", identifier)
+    metadata = properties.get("metadata")
+    details = metadata if isinstance(metadata, dict) else {}
+    included = class_name != IGNORED_CLASS and details.get("counting") != "excluded"
+    role = Role.REGION if "counting" in details or not included else role
+    return Shape(
+        outline, class_name, colour, role, None, str(properties.get("name") or ""), identifier, included, details
+    )
 
 
 def _class_of(classification: Any) -> tuple[str, str]:
     if not isinstance(classification, dict):
         return str(classification or ""), ""
     name = classification.get("name") or ": ".join(classification.get("names") or ())
-    colour = classification.get("color", classification.get("colorRGB"))
-    return str(name), _colour(tuple(colour) if isinstance(colour, list) else colour)
+    colour = classification.get("color") or classification.get("colorRGB")
+    return str(name), _colour(*colour) if isinstance(colour, list) else _colour(colour)
 
 
 @lru_cache(256)
-def _colour(colour: Any) -> str:
-    if isinstance(colour, int):
-        return hex_colour(colour >> 16, colour >> 8, colour)
-    return hex_colour(*map(int, colour[:3])) if isinstance(colour, tuple) and len(colour) >= 3 else ""
+def _colour(*parts: Any) -> str:
+    """From red, green and blue, or from one packed integer."""
+    if len(parts) >= 3:
+        return hex_colour(*map(int, parts[:3]))
+    return hex_colour(parts[0] >> 16, parts[0] >> 8, parts[0]) if isinstance(parts[0], int) else ""
 
 
 def _geometries(sources: list[Any]) -> list[shapely.Geometry | None]:
     """Polygons of one ring, which nearly all cells are, are built together: several times faster than one by one."""
     built = np.full(len(sources), None)
     with suppress(*MALFORMED):
-        plain = [i for i, each in enumerate(sources) if each and each["type"] == "Polygon"]
-        plain = [i for i in plain if len(sources[i]["coordinates"]) == 1 and len(sources[i]["coordinates"][0]) > 3]
-        rings = [sources[i]["coordinates"][0] for i in plain]
-        points = list(chain.from_iterable(rings))
-        if set(map(len, points)) == {2}:
-            vertices = vertices_of(np.fromiter(chain.from_iterable(points), float, 2 * len(points)).reshape(-1, 2))
-            owners = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
-            built[plain] = shapely.polygons(shapely.linearrings(vertices, indices=owners))
+        polygons = {i: each["coordinates"] for i, each in enumerate(sources) if each and each["type"] == "Polygon"}
+        rings = {i: each[0] for i, each in polygons.items() if len(each) == 1 and len(each[0]) > 3}
+        lengths = [len(ring) for ring in rings.values()]
+        numbers = np.fromiter(chain.from_iterable(chain.from_iterable(rings.values())), float)
+        vertices = vertices_of(numbers.reshape(sum(lengths), 2))
+        owners = np.repeat(np.arange(len(rings)), lengths)
+        built[list(rings)] = shapely.polygons(shapely.linearrings(vertices, indices=owners))
     return [
         attempt(_geometry, source) if source and done is None else done
         for done, source in zip(built.tolist(), sources, strict=True)

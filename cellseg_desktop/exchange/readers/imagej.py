@@ -3,7 +3,6 @@
 import struct
 import zlib
 from collections.abc import Iterator
-from functools import reduce
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -84,8 +83,9 @@ def _geometry(roi: ImagejRoi) -> shapely.Geometry:
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
         raise ValueError("not an outline")
     if roi.multi_coordinates is not None:
-        rings = [shapely.make_valid(polygon(ring)) for ring in _rings(roi.multi_coordinates) if len(ring) > 2]
-        return reduce(shapely.symmetric_difference, rings)
+        first, *others = (ring for ring in _rings(roi.multi_coordinates) if len(ring) > 2)
+        # Java fills a path by the even-odd rule, and so does this.
+        return shapely.make_valid(shapely.Polygon(first, others), method="linework")
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
         corners = [(roi.left, roi.top), (roi.right, roi.bottom)]
         exact = [(roi.xd, roi.yd), (roi.xd + roi.widthd, roi.yd + roi.heightd)]

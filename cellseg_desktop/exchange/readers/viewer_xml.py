@@ -116,7 +116,7 @@ def _layer_region(region: Element, layer: Element) -> Shape:
 def _geometry(kind: str, vertices: list[Element]) -> shapely.Geometry:
     in_order = sorted(vertices, key=lambda vertex: _number(vertex.get("Order", "0")))
     points = [(_number(vertex.attrib["X"]), _number(vertex.attrib["Y"])) for vertex in in_order]
-    return dots(points) if len(points) == 1 else _BUILDERS[kind.lower()](points)
+    return _BUILDERS[kind.lower()](points)
 
 
 def _number(text: str) -> float:
