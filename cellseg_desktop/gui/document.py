@@ -102,8 +102,8 @@ class Document(QObject):
         then = self._open
         self._background.run(
             work,
-            lambda result: self._open is then and done(result),
-            lambda error: self._open is then and self.failed.emit(error),
+            lambda result: done(result) if self._open is then else None,
+            lambda error: self.failed.emit(error) if self._open is then else None,
             key=key,
         )
 

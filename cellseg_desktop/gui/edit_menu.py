@@ -1,6 +1,10 @@
 """Undo and redo."""
 
+from collections.abc import Callable
+from functools import partial
+
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QToolButton
 
 from cellseg_desktop.gui.actions import Action
@@ -11,7 +15,7 @@ def install(window: MainWindow) -> None:
     document = window.document
     undo = Action(
         "Undo",
-        document.undo,
+        partial(_with_wait_cursor, document.undo),
         "Ctrl+Z",
         "mdi6.undo",
         enabled_when=lambda: document.case.undo_label is not None,
@@ -19,7 +23,7 @@ def install(window: MainWindow) -> None:
     )
     redo = Action(
         "Redo",
-        document.redo,
+        partial(_with_wait_cursor, document.redo),
         "Ctrl+Shift+Z; Ctrl+Y",
         "mdi6.redo",
         enabled_when=lambda: document.case.redo_label is not None,
@@ -29,3 +33,9 @@ def install(window: MainWindow) -> None:
         button = window.toolbar.widgetForAction(action)
         assert isinstance(button, QToolButton)
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+
+
+def _with_wait_cursor(step: Callable[[], None]) -> None:
+    """Taking back the count of a whole slide lasts seconds."""
+    with QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor):
+        step()

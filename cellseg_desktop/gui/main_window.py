@@ -29,6 +29,7 @@ from cellseg_desktop.gui.view.slide_view import SlideView
 from cellseg_desktop.gui.widgets import column, framed, row
 
 _NOTICE_MS = 8000
+_ROOM_FOR_FRAME = QSize(16, 40)
 
 
 class MainWindow(QMainWindow):
@@ -148,13 +149,15 @@ class MainWindow(QMainWindow):
         self.layers.remember_looks()
         self.hide()
         self.closing.emit()
+        if self.document.is_open:
+            self.document.slide.close()  # or an overview in the making would keep its thread for minutes
         for background in self.findChildren(Background):
             background.close()
         self.document.close()
         super().closeEvent(event)
 
     def _lay_out(self) -> None:
-        self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize()))
+        self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() - _ROOM_FOR_FRAME))
         self.toolbar = QToolBar("Main")
         self.toolbar.setObjectName("main")
         self.toolbar.setMovable(False)

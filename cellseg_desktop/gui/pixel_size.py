@@ -56,7 +56,7 @@ def pixel_size_text(review: Review) -> str:
     if size := review.pixel_size:
         return f"{size.um_per_px:.4g} µm/px, {_ORIGINS[size.origin]}"
     if review.runs and (settings := review.runs[-1].settings).get("scale_estimated"):
-        return f"No pixel size; counted at {1 / settings['downsample']:.0%} size, estimated from the cells"
+        return f"No pixel size; estimated scale {1 / settings['downsample']:.0%}"
     return "No pixel size"
 
 

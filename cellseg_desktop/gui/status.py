@@ -30,14 +30,14 @@ class Status(QObject):
         self.position, self.magnification = label(), label()
         self.read_only, self.notice, self.waiting = Banner(closable=False), Banner(), Banner(closable=False)
         for readout, name, widest in (
-            (self.magnification, "Magnification", "0.0088%"),
             (self.position, "Position of the pointer", "x 888,888   y 888,888 px"),
+            (self.magnification, "Magnification", "0.0088%"),
         ):
             readout.setAccessibleName(name)
             readout.setToolTip(name)
             # A readout that changed its size would lay the window out again for every frame.
             readout.setFixedSize(readout.fontMetrics().horizontalAdvance(widest) + 24, readout.sizeHint().height())
-            window.statusBar().insertPermanentWidget(0, readout)
+            window.statusBar().addPermanentWidget(readout)
         for banner in (self.read_only, self.notice, self.waiting):
             window.add_strip(banner)
         self._poll = QTimer(self, interval=_POLL_MS)

@@ -65,7 +65,7 @@ def draw_dots(codes: Codes, box: Box, downsample: float, centres: NDArray, areas
     places, dot_codes = rows * padded.width + columns, code_of(class_ids.astype(np.uint16), DOT)
     for diameter in np.flatnonzero(np.bincount(diameters)):
         chosen = diameters == diameter
-        ink[places[chosen, None] + _disc(diameter, padded.width)] = np.asarray(dot_codes)[chosen, None]
+        ink[places[chosen, None] + _disc(int(diameter), padded.width)] = np.asarray(dot_codes)[chosen, None]
     drawn = ink.reshape(padded.height, padded.width)[box.slices_in(padded)]
     np.copyto(codes, drawn, where=drawn > 0)
 

@@ -77,7 +77,7 @@ def test_escape_puts_the_rectangle_down(window):
 
 
 def test_cells_appear_as_tiles_finish_and_cancel_keeps_them(window, method):
-    tiles = threading.Semaphore(1)
+    tiles = threading.Semaphore(2)  # one to warm up, and one tile
     method.before_each = lambda: tiles.acquire(timeout=30)
     window.counter.start("blobs")
     strip, panel = window.findChild(ProgressStrip), window.findChild(CountsPanel)

@@ -47,7 +47,7 @@ def test_a_doubtful_length_is_refused(length):
 def test_without_a_pixel_size_the_estimated_scale_is_shown_and_no_microns(tmp_path):
     with new_review(tmp_path / "camera.cellseg") as review:
         review.begin_run("section", "", {"downsample": 2.5, "scale_estimated": True}, CLASSES)
-        assert pixel_size_text(review) == "No pixel size; counted at 40% size, estimated from the cells"
+        assert pixel_size_text(review) == "No pixel size; estimated scale 40%"
     assert magnification_text(2, None) == "50%"
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainterPath
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.gui.actions import Action
@@ -21,7 +21,7 @@ from cellseg_desktop.review.regions import counted_part
 from cellseg_desktop.segmentation.model_folder import Model, list_models
 from cellseg_desktop.slides import Slide
 
-Area = Box | Geometry | None
+Area = Box | BaseGeometry | None
 
 
 def install(window: MainWindow) -> None:
@@ -83,7 +83,7 @@ class CountCommands:
     def __init__(self, window: MainWindow) -> None:
         self._window, self._counter = window, window.counter
         self._strip, self._notes = ProgressStrip(window.counter.cancel), Banner()
-        window.add_strip(self._strip)
+        window.statusBar().addPermanentWidget(self._strip)
         window.add_strip(self._notes)
         window.counter.progressed.connect(lambda progress: self._show_progress(progress))
         window.counter.finished.connect(lambda outcome: self._conclude(outcome))
@@ -108,7 +108,7 @@ class CountCommands:
         if any(each.isVisible() for each in self._window.findChildren(SpecimenDialog)):
             return
         dialog = SpecimenDialog(self._window, models, likely, self._counter.model_name)
-        dialog.accepted.connect(lambda: dialog.chosen and self._counter.start(dialog.chosen.folder, area))
+        dialog.accepted.connect(lambda: self._counter.start(dialog.chosen.folder, area) if dialog.chosen else None)
         dialog.open()
 
     def _show_progress(self, progress: Progress) -> None:

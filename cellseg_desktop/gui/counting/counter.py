@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import shapely
 from PySide6.QtCore import QObject, Signal
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.gui.background import Background
@@ -46,7 +46,7 @@ class Counter(QObject):
         runs = self._document.review.runs if self._document.is_open else ()
         return runs[-1].model_name if runs else None
 
-    def start(self, model: str | Path, area: Box | shapely.Geometry | None = None, **options: Any) -> None:
+    def start(self, model: str | Path, area: Box | BaseGeometry | None = None, **options: Any) -> None:
         """Count an area of the open slide, or all of it, nearest the view first. `options` are those of `CountJob`."""
         from cellseg_desktop.jobs.count_job import CountJob
 

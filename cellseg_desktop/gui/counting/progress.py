@@ -11,16 +11,14 @@ from cellseg_desktop.jobs.progress import Progress
 class ProgressStrip(QFrame):
     def __init__(self, cancel: Callable[[], object]) -> None:
         super().__init__()
-        self.setProperty("role", "bar")
         self.stage, self.details = label(role="heading"), label(role="muted")
-        self.details.setMinimumWidth(300)
+        self.details.setMinimumWidth(self.fontMetrics().horizontalAdvance("88%  ·  88 min left  ·  on CUDA") + 20)
         self._bar = QProgressBar()
         self._bar.setAccessibleName("Progress of the count")
+        self._bar.setFixedWidth(160)
         self.cancel = button("Cancel", cancel)
         self.cancel.setToolTip("Stop, and keep the cells found so far")
-        layout = row(self.stage, self._bar, self.details, self.cancel, spacing=14)
-        layout.setContentsMargins(14, 5, 10, 5)
-        self.setLayout(layout)
+        self.setLayout(row(self.stage, self._bar, self.details, self.cancel, spacing=2))
         self.hide()
 
     def show_progress(self, progress: Progress) -> None:

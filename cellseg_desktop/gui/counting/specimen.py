@@ -50,7 +50,7 @@ class SpecimenDialog(QDialog):
     def _card(self, specimen: str, is_likely: bool) -> QWidget:
         choice = self.choices[specimen]
         self._group.addButton(choice)
-        choice.toggled.connect(lambda checked: checked and self._list_models(specimen))
+        choice.toggled.connect(lambda checked: self._list_models(specimen) if checked else None)
         hint = label("Likely, from the stain" if is_likely else "", "muted")
         return framed(
             column(row(choice, None, hint), label(_SPECIMENS[specimen][1], "muted", wrap=True), margin=12, spacing=4),

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
 from cellseg_desktop.analysis.counts import MM2, Counts, count_classes
 from cellseg_desktop.gui.main_window import MainWindow
@@ -32,7 +32,9 @@ class CountsPanel(QWidget):
         self.table = _table()
         self.warning, self.footnote = label(role="warning", wrap=True), label(role="muted", wrap=True)
         heading = row(self.total, label("cells", "muted"), None, self.scope, spacing=6)
-        self._results = framed(column(heading, self.warning, self.table, self.footnote))
+        results = column(heading, self.warning, self.table, self.footnote)
+        results.setStretchFactor(self.table, 1)
+        self._results = framed(results)
         self.advice = label(role="muted", wrap=True)
         title, start = label("No cells yet", "heading"), action_button(window.action_list.named("Count the slide"))
         for line in (title, self.advice):
@@ -119,6 +121,8 @@ def _table() -> QTreeWidget:
     table.setAccessibleName("Counts by class")
     table.setHeaderLabels(["Class", "Count", "%", ""])
     table.setRootIsDecorated(False)
+    table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+    table.setMinimumHeight(84)
     table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
     table.header().setStretchLastSection(False)
     table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)

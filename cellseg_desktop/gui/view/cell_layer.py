@@ -57,7 +57,7 @@ class CellLayer:
 
     def show(self, review: Review | None, only: NDArray | None = None) -> None:
         """Draw all of a review's cells, or only those with these ids."""
-        self.tiles.reset(review and partial(self._load, review, only))
+        self.tiles.reset(partial(self._load, review, only) if review else None)
 
     def outdate(self, box: Box) -> None:
         self.tiles.outdate(box, REACH)
@@ -112,10 +112,11 @@ class CellLayer:
             cells = cells.take(np.isin(cells.ids, only))
         if not (cells or is_patch):
             return CellTile()
-        made = CellTile(len(cells), codes_of(review, cells, part, tile.downsample), None)
+        drawn = codes_of(review, cells, part, tile.downsample)
+        made = CellTile(len(cells), drawn, None)
         if is_patch and old and old.codes is not None:
             codes = old.codes.copy()
-            codes[part.slices_in(whole)] = made.codes
+            codes[part.slices_in(whole)] = drawn
             made = CellTile(old.count, codes, None)
         elif len(cells) <= _MOST_PATHS_IN_TILE and tile.level <= _COARSEST_PATHS:
             made.paths = _paths_of(review, cells.ids, _POINT_RADIUS * tile.downsample)

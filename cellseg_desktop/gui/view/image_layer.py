@@ -25,7 +25,7 @@ class ImageLayer:
 
     def show(self, slide: Slide | None) -> None:
         self.adjustments = Adjustments()
-        self.tiles.reset(slide and partial(self._read, slide))
+        self.tiles.reset(partial(self._read, slide) if slide else None)
 
     def adjust(self, adjustments: Adjustments) -> None:
         self.adjustments = adjustments

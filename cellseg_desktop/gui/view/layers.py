@@ -20,6 +20,7 @@ from cellseg_desktop.review import Change
 
 _OPACITIES = {"Image": 1.0, "Masks": CellLook.fill, "Polygons": CellLook.line, "Regions": 1.0}
 LAYER_NAMES = tuple(_OPACITIES)
+_MOST_MENDED_BOXES = 32
 SELECTION_COLOUR = "#ffe81a"
 
 
@@ -45,8 +46,10 @@ class Layers(QObject):
         self.overview.is_wanted = recall("overview", True)
         stored = recall("layers", {})
         self.looks = {name: LayerLook(**stored.get(name, {"opacity": usual})) for name, usual in _OPACITIES.items()}
-        # A window that starts with the image hidden would look broken.
+        # A window that starts with the image or all cells hidden would look broken.
         self.looks["Image"] = LayerLook(1.0)
+        if not (self.looks["Masks"].strength or self.looks["Polygons"].strength):
+            self.looks["Polygons"] = LayerLook(1.0)
         self._hidden_for_now: list[str] = []
         self._caches = self.image.tiles, self.cells.tiles, self._selection.tiles
         for cache in self._caches:
@@ -106,7 +109,7 @@ class Layers(QObject):
             document.run(lambda: image_of(slide.thumbnail(512)), self.overview.set_picture)
 
     def _follow(self, change: Change) -> None:
-        for box in change.boxes:
+        for box in change.boxes if len(change.boxes) <= _MOST_MENDED_BOXES else [self._view.slide_box]:
             self.cells.outdate(box)
             self._selection.outdate(box)
         if change.classes:

@@ -4,7 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Outlines
 
@@ -19,7 +19,7 @@ def path_of_outlines(outlines: Outlines) -> QPainterPath:
     return path
 
 
-def path_of_shape(shape: Geometry) -> QPainterPath:
+def path_of_shape(shape: BaseGeometry) -> QPainterPath:
     """The path of a polygon or a multipolygon."""
     return path_of_outlines(Outlines.from_shapes([shape]))
 

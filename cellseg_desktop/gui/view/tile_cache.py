@@ -95,7 +95,8 @@ class TileCache(Generic[T]):
         self._tiles[tile] = content
         while len(self._tiles) > max(self._room, 2 * len(self._wanted)):
             oldest, _ = self._tiles.popitem(last=False)
-            self._changed.pop(oldest, None)
+            if oldest not in loading:
+                self._changed.pop(oldest, None)
         self._load_more()
         self._arrived()
 
