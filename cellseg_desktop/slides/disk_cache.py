@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 
+from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.paths import cache_folder, replacing
 from cellseg_desktop.slides.files import Once, OpenFiles
@@ -18,6 +20,8 @@ class DiskCache:
     def __init__(self, key: str, files: OpenFiles) -> None:
         self._key, self._files = key, files
         self.progress: float | None = None
+        self._closed = Event()
+        files.callback(self._closed.set)
 
     def copy_of(self, original: Callable[[], Raster], kind: str) -> Raster:
         """The same picture, copied at its first read. `original` is a function so that its memory goes afterwards."""
@@ -65,6 +69,8 @@ class DiskCache:
 
     def _tiles(self, raster: Raster, damaged: set[Box]) -> Iterator[Pixels]:
         for top in range(0, raster.box.height, TILE):
+            if self._closed.is_set():
+                raise CellsegError("the slide was closed before its overview was made")
             self.progress = top / raster.box.height
             band = raster.read(Box(0, top, raster.box.width, TILE))
             damaged |= band.damaged

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.paths import cache_folder
 from cellseg_desktop.slides import disk_cache, files, jpeg, open_slide, picture_bands, pyramid, raster, source
@@ -103,3 +104,11 @@ def test_old_overviews_make_room_for_new_ones(tmp_path, monkeypatch):
     with open_slide(write_slide(tmp_path / "new.tif", ~PIXELS)) as new:
         new.thumbnail(100)
     assert cached_files() and first.keys().isdisjoint(cached_files())
+
+
+def test_closing_a_slide_stops_the_making_of_its_overview(tmp_path):
+    slide = open_slide(WRITERS["raw.tif"](tmp_path / "raw.tif", PIXELS))
+    slide.close()
+    with pytest.raises(CellsegError, match="closed"):
+        slide.thumbnail(100)
+    assert not cached_files()
