@@ -1,0 +1,53 @@
+import cv2
+import pytest
+
+from cellseg_desktop import Review, open_slide
+from cellseg_desktop.jobs import tasks
+from cellseg_desktop.jobs.scales import Scale, window_estimate
+from cellseg_desktop.segmentation.model_folder import find_model
+from tests.support.counting import GLASS, blob_model, drawn, lattice, saved
+from tests.support.slides import tissue
+
+
+def estimate(path, model):
+    with open_slide(path) as slide:
+        return tasks.estimate_scale(slide, model, "cpu", [])
+
+
+def test_the_estimate_follows_a_picture_that_is_halved_or_doubled(tmp_path):
+    model = find_model("section")
+    paths = [saved(tmp_path / f"{zoom}.tif", cv2.resize(tissue(), None, fx=zoom, fy=zoom)) for zoom in (1, 2, 4)]
+
+    small, usual, large = (estimate(path, model) for path in paths)
+
+    assert (2 * small, large / 2) == pytest.approx((usual, usual), rel=0.15)
+
+
+def test_a_few_cells_far_apart_on_glass_are_enough(tmp_path, monkeypatch):
+    model, _ = blob_model(tmp_path / "model", monkeypatch)
+    picture = drawn(2000, 1500, [(150, 1300, 21), (1700, 200, 21), (900, 800, 21)], background=GLASS)
+
+    assert estimate(saved(tmp_path / "sparse.tif", picture), model) == pytest.approx(42 / 14, rel=0.1)
+
+
+def test_blank_glass_gives_no_estimate(tmp_path):
+    assert estimate(saved(tmp_path / "blank.tif", drawn(400, 400, background=GLASS)), find_model("section")) is None
+
+
+def test_in_the_window_pictures_of_one_size_in_a_folder_share_the_first_estimate(tmp_path, monkeypatch):
+    model, _ = blob_model(tmp_path / "model", monkeypatch)
+
+    def scale_of(name, width, radius):
+        path = saved(tmp_path / name, drawn(width, 256, lattice(width, 256, 64, radius)))
+        with open_slide(path) as slide, Review.open_or_create(path.with_suffix(".cellseg"), slide) as review:
+            return window_estimate(review, slide, model, lambda group: tasks.estimate_scale(slide, model, "cpu", group))
+
+    first, same_size = scale_of("a/1.tif", 256, 14), scale_of("a/2.tif", 256, 21)
+    other_size, other_folder = scale_of("a/3.tif", 320, 21), scale_of("b/1.tif", 256, 21)
+
+    assert first == same_size == pytest.approx(2, rel=0.1)
+    assert (other_size, other_folder) == pytest.approx((3, 3), rel=0.1)
+
+
+def test_a_scale_near_a_power_of_two_becomes_one():
+    assert [Scale.near(each, False).downsample for each in (1.98, 2.3, 0.51)] == [2, 2.3, 0.5]
