@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.masks import paint_labels
@@ -46,11 +45,11 @@ def train_outlines(
 
 @torch.inference_mode()
 def predict_maps(network: FastNetwork, rgb: NDArray) -> NDArray[np.float32]:
-    """The maps of one whole picture at the working scale, with white around it as around a slide."""
-    (height, width), margin = rgb.shape[:2], network.stride
-    padding = (0, 0, margin, margin + -width % margin, margin, margin + -height % margin)
-    picture = functional.pad(torch.from_numpy(rgb), padding, value=255).to(network.head.weight.device)
-    return network(picture[None])[0, :, margin : margin + height, margin : margin + width].cpu().numpy()
+    """The maps of one whole picture at the working scale, mirrored past its far edges as in a count."""
+    height, width = rgb.shape[:2]
+    padded = np.pad(rgb, ((0, -height % network.stride), (0, -width % network.stride), (0, 0)), "symmetric")
+    picture = torch.from_numpy(padded).to(network.head.weight.device)
+    return network(picture[None])[0, :, :height, :width].cpu().numpy()
 
 
 def predict_labels(
