@@ -36,7 +36,7 @@ def install(window: MainWindow) -> None:
                 "Count the view",
                 lambda: commands.count(window.view.visible_box),
                 "Ctrl+Shift+Return",
-                "mdi6.scan-helper",
+                "mdi6.crop-free",
                 "Find the cells that are on screen",
             ),
             on_slide(

@@ -33,7 +33,8 @@ class LayersPanel(QWidget):
         self.sliders: dict[str, QSlider] = {}
         self._shares = {name: label(role="muted") for name in LAYER_NAMES}
         grid = QGridLayout()
-        grid.setSpacing(8)
+        grid.setHorizontalSpacing(8)
+        grid.setVerticalSpacing(4)
         grid.setColumnMinimumWidth(2, 38)
         for line, name in enumerate(LAYER_NAMES):
             self.switches[name] = QCheckBox(name)

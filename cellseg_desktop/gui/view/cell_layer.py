@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QTransform
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.gui.view.images import image_of
-from cellseg_desktop.gui.view.paths import path_of_outlines, screen_pen
+from cellseg_desktop.gui.view.paths import draw_guide, path_of_outlines, screen_pen
 from cellseg_desktop.gui.view.slide_view import SlideView
 from cellseg_desktop.gui.view.tile_cache import TileCache, draw_tile
 from cellseg_desktop.render.cell_codes import REACH, CellLook, Codes
@@ -21,8 +21,9 @@ from cellseg_desktop.review import Cells, Review, ReviewView
 _ROOM = 100  # tiles of 1.5 MB
 _FINEST_LEVEL = -5
 _MOST_PATHS_IN_TILE, _MOST_PATHS_IN_VIEW = 100, 180
+_MOST_BOLD_PATHS = 30
 _COARSEST_PATHS = 1  # the level
-_POINT_RADIUS = 4.5
+_POINT_RADIUS = 5
 # Qt strokes a one-pixel line many times faster than a wider one, so a line is drawn at each of these offsets.
 _LINE_OFFSETS = (-0.4, -0.4), (0.4, 0.4), (0.4, -0.4), (-0.4, 0.4)
 
@@ -51,6 +52,8 @@ class CellTile:
 class CellLayer:
     def __init__(self, view: SlideView, room: int = _ROOM, *, bold: bool = False) -> None:
         self._view, self._bold = view, bold
+        self._most_paths = _MOST_BOLD_PATHS if bold else _MOST_PATHS_IN_VIEW
+        self._density = 1.0  # of the screen; kept here for the threads
         self.look = CellLook({})
         self.draws_paths = False
         self.tiles: TileCache[CellTile] = TileCache(view, view.redraw, threads=2, room=room)
@@ -63,14 +66,14 @@ class CellLayer:
         self.tiles.outdate(box, REACH)
 
     def paint(self, painter: QPainter) -> None:
-        view = self._view
+        view, self._density = self._view, self._view.devicePixelRatioF()
         level = min(max(level_for(view.downsample), _FINEST_LEVEL), top_level(view.slide_box))
         wanted = tiles_over(view.visible_box, level)
         self.tiles.want(wanted)
         ready = list(self.tiles.covering(wanted, reach=3))
         distinct = {tile: content for tile, content, _ in ready}.values()
         self.draws_paths = all(each.paths is not None for each in distinct) and (
-            sum(each.count for each in distinct) <= _MOST_PATHS_IN_VIEW
+            sum(each.count for each in distinct) <= self._most_paths
         )
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         for tile, content, box in ready:
@@ -82,9 +85,7 @@ class CellLayer:
     def _draw_paths(self, painter: QPainter, paths: list[ClassPaths], box: Box) -> None:
         painter.save()
         painter.setClipRect(QRectF(*box))
-        to_screen, ratio = painter.worldTransform(), self._view.devicePixelRatioF()
-        offsets = _LINE_OFFSETS if ratio > 1 or self._bold else _LINE_OFFSETS[:2]
-        spread = 2 if self._bold else 1
+        to_screen, offsets = painter.worldTransform(), _LINE_OFFSETS if self._density > 1 else _LINE_OFFSETS[:2]
         for each in (each for each in paths if each.class_id in self.look.colours):
             ink = partial(_faded, self.look.colours[each.class_id])
             painter.setWorldTransform(to_screen)
@@ -94,11 +95,14 @@ class CellLayer:
                 painter.fillPath(each.nuclei, ink(self.look.fill))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.fillPath(each.points, ink(self.look.dot))
-            if self.look.line:
-                painter.strokePath(each.points, screen_pen("white", 1))
+            if self._bold:
+                for path in (each.outlines, each.points):
+                    draw_guide(painter, path, ink(self.look.line))
+            elif self.look.line:
+                painter.strokePath(each.points, screen_pen("white", 1.5 * self._density))
                 painter.strokePath(each.nuclei, pen := screen_pen(ink(self.look.line), 1))
                 for x, y in offsets:
-                    painter.setWorldTransform(to_screen * QTransform.fromTranslate(spread * x, spread * y))
+                    painter.setWorldTransform(to_screen * QTransform.fromTranslate(x, y))
                     painter.strokePath(each.outlines, pen)
         painter.restore()
 
@@ -119,7 +123,7 @@ class CellLayer:
             codes[part.slices_in(whole)] = drawn
             made = CellTile(old.count, codes, None)
         elif len(cells) <= _MOST_PATHS_IN_TILE and tile.level <= _COARSEST_PATHS:
-            made.paths = _paths_of(review, cells.ids, _POINT_RADIUS * tile.downsample)
+            made.paths = _paths_of(review, cells.ids, min(_POINT_RADIUS * self._density, REACH - 1) * tile.downsample)
         made.image(self.look)
         return made
 

@@ -21,7 +21,7 @@ from cellseg_desktop.review import Change
 _OPACITIES = {"Image": 1.0, "Masks": CellLook.fill, "Polygons": CellLook.line, "Regions": 1.0}
 LAYER_NAMES = tuple(_OPACITIES)
 _MOST_MENDED_BOXES = 32
-SELECTION_COLOUR = "#ffe81a"
+SELECTION_COLOUR = "#ffff33"
 
 
 @dataclass(frozen=True)
