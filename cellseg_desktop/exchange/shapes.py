@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 from shapely.affinity import rotate
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry.shapes import ellipse as upright_ellipse
 
@@ -95,13 +96,13 @@ def rectangle(corners: ArrayLike) -> shapely.Polygon:
     return shapely.box(*vertices.min(0), *vertices.max(0)) if len(vertices) == 2 else polygon(vertices)
 
 
-def ellipse(centre: ArrayLike, radii: ArrayLike, radians: float = 0.0) -> shapely.Polygon:
+def ellipse(centre: ArrayLike, radii: ArrayLike, radians: float = 0.0) -> BaseGeometry:
     """Turned from the x axis towards the y axis."""
     middle, reach = vertices_of([centre, radii])  # type: ignore[arg-type]
     return rotate(ellipse_within([middle - reach, middle + reach]), radians, tuple(middle), use_radians=True)
 
 
-def ellipse_within(corners: ArrayLike) -> shapely.Polygon:
+def ellipse_within(corners: ArrayLike) -> BaseGeometry:
     vertices = vertices_of(corners)
     return upright_ellipse(*vertices.min(0), *vertices.max(0)).simplify(_ELLIPSE_TOLERANCE)
 

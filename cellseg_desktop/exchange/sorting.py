@@ -11,6 +11,7 @@ from uuid import UUID
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.exchange.choices import ShapesAs
@@ -99,7 +100,7 @@ class Sorter:
         for_regions = (Role.REGION, Role.UNSTATED) if self._shapes_as is ShapesAs.REGIONS else (Role.REGION,)
         is_marker = np.array([shape.role in for_regions for shape in shapes], bool)
         for shape in shapes[is_marker][self._on_slide(geometries[is_marker])]:
-            self._add_region(shape, shapely.multipoints(shapely.get_coordinates(shape.geometry)), Kind.POINTS)
+            self._add_region(shape, shapely.MultiPoint(shapely.get_coordinates(shape.geometry)), Kind.POINTS)
         centres, owners = shapely.get_coordinates(geometries[~is_marker], return_index=True)
         inside = self._slide.holds(centres)
         self._report.off_slide += int((~inside).sum())
@@ -149,7 +150,7 @@ class Sorter:
             self.classes.append((shape.class_name.strip(), shape.colour))
         return self._class_indices[shape.class_name]
 
-    def _add_region(self, shape: Shape, geometry: shapely.Geometry, kind: Kind) -> None:
+    def _add_region(self, shape: Shape, geometry: BaseGeometry, kind: Kind) -> None:
         if len(self.regions) == MAX_REGIONS:
             raise TooManyError(f"would give over {MAX_REGIONS:,} regions, which is the limit; are its shapes cells?")
         stated = {key: value for key, value in (shape.details or {}).items() if isinstance(value, str)}
@@ -175,7 +176,7 @@ class Sorter:
 
 def _within(geometries: NDArray, box: Box) -> NDArray[np.bool_]:
     bounds = shapely.bounds(geometries)
-    return ((bounds[:, :2] >= box.bounds[:2]) & (bounds[:, 2:] <= box.bounds[2:])).all(1)
+    return np.asarray(((bounds[:, :2] >= box.bounds[:2]) & (bounds[:, 2:] <= box.bounds[2:])).all(1))
 
 
 def _uuid(shape: Shape) -> bytes:

@@ -75,7 +75,8 @@ class _Export(QDialog):
         super().__init__(window)
         self._window, self._path, self._watch = window, path, Watch()
         document = window.document
-        self._bar = QProgressBar(maximum=document.review.cell_count, textVisible=False, minimumWidth=360)
+        self._bar = QProgressBar(maximum=document.review.cell_count, textVisible=False)
+        self._bar.setMinimumWidth(360)
         self.setWindowTitle("Export")
         cancel = row(None, button("Cancel", self.reject))
         self.setLayout(column(label(f"Writing {path.name}…"), self._bar, cancel, margin=20, spacing=12))

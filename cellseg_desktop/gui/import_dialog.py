@@ -70,8 +70,8 @@ class ImportDialog(QDialog):
         choices = ImportChoices(shapes_as, image, self.replace_edits.isChecked())
         self._window.background.run(
             partial(plan_import, self._review, self._path, choices, watch),
-            lambda plan: watch.stopped or self._offer(plan),
-            lambda error: watch.stopped or self._fail(error),
+            lambda plan: None if watch.stopped else self._offer(plan),
+            lambda error: None if watch.stopped else self._fail(error),
         )
 
     def _offer(self, plan: PlannedImport) -> None:

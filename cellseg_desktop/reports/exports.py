@@ -11,7 +11,8 @@ from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.exchange.progress import OnProgress, unwatched
 from cellseg_desktop.paths import replacing
 from cellseg_desktop.review import Review, ReviewView
-from cellseg_desktop.slides import Slide
+from cellseg_desktop.review.file import SUFFIX
+from cellseg_desktop.slides import SLIDE_SUFFIXES, Slide
 
 _REVIEW_START = b"SQLite format 3\0"
 
@@ -81,8 +82,10 @@ def _writer(format_name: str) -> Callable[[ReviewView, Path, OnProgress], None]:
 def _check_replaceable(review: Review, path: Path, format_name: str) -> None:
     """A file is replaced only where it can be an earlier export, and never where it can be a slide or a review."""
     suffixes = EXPORT_FORMATS[format_name].suffixes
-    if path.suffix.lower() not in suffixes:
-        raise FileError(path, f"the name of a {format_name} export must end in {' or '.join(suffixes)}")
+    if path.is_dir():
+        raise FileError(path, "is a folder; give the name of a file")
+    if (suffix := path.suffix.lower()) not in suffixes and (path.exists() or suffix in (*SLIDE_SUFFIXES, SUFFIX)):
+        raise FileError(path, f"is not a name for a {format_name} export; end it in {' or '.join(suffixes)}")
     if not path.is_file():
         return
     if any(path.samefile(place) for place in review.slide.places(review.path)):

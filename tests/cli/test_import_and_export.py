@@ -17,8 +17,8 @@ def in_folder(tmp_path, monkeypatch):
 def test_an_import_says_what_it_did_and_exports_again(tmp_path, capsys):
     assert run(["import", "slide.png", "coco.json", "--out", "reviews", "--image", "b.png"]) == 0
     assert "imported 1 cell from 1 shape\n  Taken as cells" in capsys.readouterr().out
-    assert run(["export", "reviews/slide.cellseg", "out.json", "--format", "coco"]) == 0
-    assert json.loads((tmp_path / "out.json").read_text())["annotations"][0]["bbox"] == [1, 2, 3, 4]
+    assert run(["export", "reviews/slide.cellseg", "out.txt", "--format", "coco"]) == 0
+    assert json.loads((tmp_path / "out.txt").read_text())["annotations"][0]["bbox"] == [1, 2, 3, 4]
 
 
 def test_the_user_can_ask_for_regions(capsys):

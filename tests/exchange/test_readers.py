@@ -147,6 +147,7 @@ REFUSED = {
     "not valid XML": ASAP[:-5],
     "not the annotations": "<svg/>",
     "not UTF-8": '["é"]'.encode("cp1252"),
+    "surrogates": '[{"properties": {"name": "\\ud800"}}]',
     "is not GeoJSON": '{"name": "settings"}',
     "photograph": imagecodecs.png_encode(NOISE),
     "fractions": imagecodecs.tiff_encode(np.full((4, 4), 0.5, np.float32)),

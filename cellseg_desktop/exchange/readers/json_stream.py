@@ -85,7 +85,8 @@ def _parsed(text: bytes, path: Path, lines_before: int = 0) -> Any:
     except orjson.JSONDecodeError:
         pass  # QuPath writes NaN for a missing measurement, which only the slower parser takes.
     try:
-        return json.loads(text)
+        # It also takes half characters, which could never be written again; this refuses them.
+        return orjson.loads(orjson.dumps(json.loads(text)))
     except json.JSONDecodeError as error:
         raise FileError(path, f"is not valid JSON at line {lines_before + error.lineno}: {error.msg}") from error
 

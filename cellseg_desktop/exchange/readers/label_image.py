@@ -38,7 +38,7 @@ def _shapes(path: Path, blocks: Blocks, notes: list[str]) -> Iterator[Shape]:
         values.append(block_values)
         parts.append(outlines.transformed(1, box.x, box.y))
         boxes.append(box)
-    distinct = np.unique(np.concatenate(values)) if values else []
+    distinct = np.unique(np.concatenate([np.zeros(0, np.int64), *values]))
     if len(distinct) == 1 and (eight_bit or distinct[0] in (255, 65535)):
         notes.append("This is a binary mask, so cells that touch in it are one shape.")
         yield from map(Shape, _islands(parts, boxes))

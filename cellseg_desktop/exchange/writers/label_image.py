@@ -63,7 +63,7 @@ def _write_tiff(review: ReviewView, values: LabelValues, path: Path, on_progress
     while max(box.width, box.height) > _LARGEST_FLAT_SIDE * downsamples[-1]:
         downsamples.append(downsamples[-1] * _LEVEL_STEP)
     is_large = len(downsamples) > 1
-    blank = imagecodecs.deflate_encode(np.zeros((_TILE, _TILE), dtype))
+    blank = _deflated(np.zeros((_TILE, _TILE), dtype))
     metadata: dict[str, object] = {"axes": "YX"}
     if size := review.pixel_size:
         metadata |= {"PhysicalSizeX": size.um_per_px, "PhysicalSizeY": size.um_per_px}
@@ -72,7 +72,7 @@ def _write_tiff(review: ReviewView, values: LabelValues, path: Path, on_progress
             shape = ceil(box.height / downsample), ceil(box.width / downsample)
             tiles = (tile for _, tile in _tiles(review, values, downsample, on_progress))
             tiff.write(
-                (blank if tile is None else imagecodecs.deflate_encode(tile.astype(dtype), level=1) for tile in tiles),
+                (blank if tile is None else _deflated(tile.astype(dtype)) for tile in tiles),
                 shape=shape,
                 dtype=dtype,
                 tile=(_TILE, _TILE),
@@ -83,6 +83,10 @@ def _write_tiff(review: ReviewView, values: LabelValues, path: Path, on_progress
                 subifds=len(downsamples) - 1 if downsample == 1 and is_large else None,
                 subfiletype=int(downsample > 1),
             )
+
+
+def _deflated(tile: NDArray) -> bytes:
+    return bytes(imagecodecs.deflate_encode(tile.tobytes(), level=1))
 
 
 def _tiles(
