@@ -1,0 +1,194 @@
+"""The marrow differential: the one calculation behind its panel and its reports."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from cellseg_desktop.analysis.conventions import Conventions, conventions_of
+from cellseg_desktop.analysis.counts import Counts, count_classes, pooled
+from cellseg_desktop.analysis.fields import counted_area, fields_of
+from cellseg_desktop.analysis.intervals import Estimate, percent_of, ratio_of
+from cellseg_desktop.analysis.ranges import RANGES, Range, Ranges
+from cellseg_desktop.analysis.schemes import BLASTS, Lineage, Scheme, SchemeClass
+from cellseg_desktop.review import Case, CellClass, ReviewView
+from cellseg_desktop.review.classes import name_key
+
+BLAST_THRESHOLDS, PLASMA_THRESHOLDS = (5, 10, 20), (10, 60)
+SMALLEST_FIELD = 10  # the percentages of a field with fewer cells say nothing about the spread
+
+
+@dataclass(frozen=True)
+class Row:
+    """A class, or a sum of classes. Nothing is flagged while the differential is preliminary."""
+
+    name: str
+    colour: str
+    count: int
+    counted: bool  # in the denominator
+    percent: Estimate | None  # None outside the denominator, or when that is empty
+    reference: Range | None
+    flag: str  # "low", "high" or ""
+    spread: Range | None  # the lowest and highest percentage in a field; None with under two fields
+    spanned: tuple[int, ...]  # the thresholds inside the interval
+
+
+@dataclass(frozen=True)
+class Ratio:
+    myeloid: int
+    erythroid: int
+    estimate: Estimate | None  # None, "not defined", with no erythroblasts
+    reference: Range | None
+    flag: str
+
+
+@dataclass(frozen=True)
+class Differential:
+    rows: tuple[Row, ...]  # those in the denominator first
+    blasts: Row | None  # None where no class stands for them
+    plasma_cells: Row | None
+    ratio: Ratio  # M:E by the chosen convention
+    other_ratio: Ratio  # by the other one
+    counted: int  # the denominator
+    listed: int  # with the classes outside it
+    reviewed: int  # of those listed
+    cut_by_edge: int  # left out of everything above
+    fields: int
+    fields_checked: int
+    partial: bool  # a model has counted only part of the fields
+    preliminary: bool
+    conventions: Conventions
+    scheme_name: str  # the one in use, which differs from the conventions' if that is not on this computer
+    ranges_name: str | None  # None if they are not on this computer
+
+
+@dataclass(frozen=True)
+class _Kind:
+    """The classes that share one row."""
+
+    key: str
+    counted: bool
+    name: str = field(compare=False)
+    colour: str = field(compare=False)
+    lineage: Lineage = field(compare=False)
+    place: int = field(compare=False)
+
+
+def is_marrow(source: ReviewView | Case) -> bool:
+    """Whether the classes are those of a marrow or blood differential."""
+    reviews = _snapshots(source)
+    return conventions_of(reviews).load_scheme().is_marrow([each for review in reviews for each in review.classes])
+
+
+def counted_cells(source: ReviewView | Case) -> int:
+    """The denominator alone."""
+    reviews = _snapshots(source)
+    scheme = conventions_of(reviews).load_scheme()
+    return _denominator(_by_kind([_counts_in_fields(review) for review in reviews], scheme))
+
+
+def differential_of(source: ReviewView | Case, conventions: Conventions | None = None) -> Differential:
+    """Raises FileError when the file of the scheme or of the ranges cannot be read."""
+    reviews = _snapshots(source)
+    conventions = conventions or conventions_of(reviews)
+    scheme, ranges = conventions.load_scheme(), RANGES.load(conventions.ranges)
+    parts = [_counts_in_fields(review) for review in reviews]
+    whole = dict(zip(reviews, parts, strict=True))
+    fields = [each for each in fields_of(reviews) if not each.dropped]
+    by_field = [count_classes(each.review, each.shape, True) if each.region else whole[each.review] for each in fields]
+    counts, checked = pooled(parts), sum(each.checked for each in fields)
+    preliminary = not counts.total or counts.reviewed < counts.total or checked < len(fields)
+    table = _Table(parts, by_field, scheme, ranges, preliminary)
+    return Differential(
+        rows=tuple(table.row(kind.name, [kind]) for kind in table.kinds),
+        blasts=table.sum_of("blast", BLASTS, BLAST_THRESHOLDS),
+        plasma_cells=table.sum_of("plasma cell", [Lineage.PLASMA_CELL], PLASMA_THRESHOLDS),
+        ratio=table.ratio(conventions.with_monocytes, conventions.blasts_are_myeloid),
+        other_ratio=table.ratio(not conventions.with_monocytes, conventions.blasts_are_myeloid),
+        counted=table.denominator,
+        listed=counts.total,
+        reviewed=counts.reviewed,
+        cut_by_edge=sum(count_classes(review, counted_area(review)).total for review in reviews) - counts.total,
+        fields=len(fields),
+        fields_checked=checked,
+        partial=pooled(by_field).partial,
+        preliminary=preliminary,
+        conventions=conventions,
+        scheme_name=scheme.name,
+        ranges_name=ranges.name if ranges else None,
+    )
+
+
+class _Table:
+    def __init__(
+        self, parts: Sequence[Counts], by_field: Sequence[Counts], scheme: Scheme, ranges: Ranges | None, quiet: bool
+    ) -> None:
+        self._scheme, self._ranges, self._quiet = scheme, ranges, quiet
+        self._tally = _by_kind(parts, scheme)
+        self.kinds = sorted(self._tally, key=lambda kind: (not kind.counted, kind.place))
+        self.denominator = _denominator(self._tally)
+        tallies = (_by_kind([counts], scheme) for counts in by_field)
+        self._fields = [(tally, total) for tally in tallies if (total := _denominator(tally)) >= SMALLEST_FIELD]
+
+    def row(self, name: str, kinds: Sequence[_Kind], thresholds: Sequence[int] = ()) -> Row:
+        count, counted = sum(self._tally[kind] for kind in kinds), kinds[0].counted
+        percent = percent_of(count, self.denominator) if counted else None
+        reference = self._ranges.for_class(name, self._scheme) if self._ranges and counted else None
+        shares = [100 * sum(tally[kind] for kind in kinds) / total for tally, total in self._fields]
+        return Row(
+            name,
+            kinds[0].colour,
+            count,
+            counted,
+            percent,
+            reference,
+            self._flag(percent, reference, digits=1),
+            Range(min(shares), max(shares)) if counted and len(shares) > 1 else None,
+            tuple(each for each in thresholds if percent and not self._quiet and percent.spans(each)),
+        )
+
+    def sum_of(self, name: str, lineages: Collection[Lineage], thresholds: Sequence[int]) -> Row | None:
+        return self.row(name, kinds, thresholds) if (kinds := self._counted_in(lineages)) else None
+
+    def ratio(self, with_monocytes: bool, with_blasts: bool) -> Ratio:
+        myeloid = [Lineage.MYELOBLAST, Lineage.GRANULOCYTE]
+        myeloid += [Lineage.MONOCYTE] * with_monocytes + [Lineage.BLAST] * with_blasts
+        first, second = (
+            sum(self._tally[kind] for kind in self._counted_in(side)) for side in (myeloid, [Lineage.ERYTHROBLAST])
+        )
+        estimate, reference = ratio_of(first, second), self._ranges.ratio if self._ranges else None
+        return Ratio(first, second, estimate, reference, self._flag(estimate, reference, digits=2))
+
+    def _counted_in(self, lineages: Collection[Lineage]) -> list[_Kind]:
+        return [kind for kind in self.kinds if kind.counted and kind.lineage in lineages]
+
+    def _flag(self, estimate: Estimate | None, reference: Range | None, digits: int) -> str:
+        """Judged as it is printed, so that "2.0" is never above a range that ends at 2."""
+        if self._quiet or not estimate or not reference:
+            return ""
+        shown = round(estimate.value, digits)
+        return "low" if shown < reference.low else "high" if shown > reference.high else ""
+
+
+def _snapshots(source: ReviewView | Case) -> list[ReviewView]:
+    return [review.snapshot() for review in (source.reviews if isinstance(source, Case) else [source])]
+
+
+def _counts_in_fields(review: ReviewView) -> Counts:
+    return count_classes(review, counted_area(review), whole_cells_only=True)
+
+
+def _kind_of(cell_class: CellClass, scheme: Scheme) -> _Kind:
+    entry = scheme.entry_for(cell_class) or SchemeClass(cell_class.name, Lineage.OTHER, True, len(scheme.classes))
+    counted = scheme.counts(cell_class)
+    return _Kind(name_key(entry.name), counted, entry.name, cell_class.colour, entry.lineage, entry.place)
+
+
+def _by_kind(parts: Sequence[Counts], scheme: Scheme) -> Counter[_Kind]:
+    tally: Counter[_Kind] = Counter()
+    for each in (each for part in parts for each in part.classes):
+        tally[_kind_of(each.cell_class, scheme)] += each.count
+    return tally
+
+
+def _denominator(tally: Counter[_Kind]) -> int:
+    return sum(count for kind, count in tally.items() if kind.counted)

@@ -1,0 +1,108 @@
+"""Named tables that a lab edits, in the window or in a spreadsheet: class schemes and reference ranges."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from cellseg_desktop.errors import CellsegError, FileError
+from cellseg_desktop.paths import RESOURCES, data_folder, replacing
+
+T = TypeVar("T")
+LARGEST_BYTES = 200_000
+_DELIMITERS = ",;\t"
+_FILE_NAME = re.compile(r'(?!(con|prn|aux|nul|com\d|lpt\d)$)[^.<>:"/\\|?*\x00-\x1f][^<>:"/\\|?*\x00-\x1f]{0,79}', re.I)
+
+
+class Line(NamedTuple):
+    number: int
+    values: tuple[str, ...]  # in the order of the columns
+
+
+@dataclass(frozen=True, eq=False)
+class RuleFiles(Generic[T]):
+    """The shipped files of one kind and the user's own, which hide shipped ones of the same name."""
+
+    kind: str  # the name of the folder
+    columns: Mapping[str, Sequence[str]]  # each heading, with the other spellings that are understood
+    parse: Callable[[str, Sequence[Line]], T]  # raises CellsegError
+
+    @property
+    def own_folder(self) -> Path:
+        return data_folder() / self.kind
+
+    def paths(self) -> dict[str, Path]:
+        found = (path for folder in (RESOURCES / self.kind, self.own_folder) for path in sorted(folder.glob("[!.~]*")))
+        return {path.stem: path for path in found if path.suffix.lower() == ".csv"}
+
+    def load(self, name: str) -> T | None:
+        """None when there is no file of this name."""
+        path = self.paths().get(name)
+        return self.read(path) if path else None
+
+    def read(self, path: Path) -> T:
+        return _parsed(self, path, _text_of(path))
+
+    def lines_in(self, path: Path) -> list[Line]:
+        return self.lines_of(path, _text_of(path))
+
+    def lines_of(self, path: Path, text: str) -> list[Line]:
+        """The rows under the heading, which may follow a title and have its columns in any order."""
+        for delimiter in _DELIMITERS:
+            try:
+                rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True))
+            except csv.Error as error:
+                raise FileError(path, f"is not a CSV table: {error}") from error
+            for top, heading in enumerate(rows):
+                if places := self._places(heading):
+                    lines = (_line(number, row, places) for number, row in enumerate(rows[top + 1 :], top + 2))
+                    return [line for line in lines if any(line.values) and not self._places(line.values)]
+        raise FileError(path, f"has no heading row with the columns {', '.join(self.columns)}")
+
+    def save(self, name: str, rows: Iterable[Sequence[str]]) -> None:
+        """Write one of the user's own files, unless its name or a row is wrong."""
+        if not _FILE_NAME.fullmatch(name):
+            raise CellsegError('A name must be 1 to 80 characters, without any of < > : " / \\ | ? *')
+        lines = [Line(number, tuple(value.strip() for value in row)) for number, row in enumerate(rows, 1)]
+        lines = [line for line in lines if any(line.values)]
+        self.parse(name, lines)
+        with replacing(self.own_folder / f"{name}.csv") as draft, draft.open("w", -1, "utf-8-sig", newline="") as file:
+            csv.writer(file).writerows([self.columns, *(line.values for line in lines)])
+
+    def _places(self, heading: Sequence[str]) -> list[int] | None:
+        given = [_letters(text) for text in heading]
+        spellings = [{_letters(text) for text in (name, *others)} for name, others in self.columns.items()]
+        places = [next((place for place, text in enumerate(given) if text in known), -1) for known in spellings]
+        return places if min(places) >= 0 else None
+
+
+@lru_cache(16)
+def _parsed(files: RuleFiles[T], path: Path, text: str) -> T:
+    lines = files.lines_of(path, text)
+    try:
+        return files.parse(path.stem, lines)
+    except CellsegError as error:
+        raise FileError(path, str(error)) from error
+
+
+def _text_of(path: Path) -> str:
+    try:
+        if path.stat().st_size > LARGEST_BYTES:
+            raise FileError(path, f"is larger than {LARGEST_BYTES // 1000} kB, which no table of classes is")
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise FileError(path, f"cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise FileError(path, "is not UTF-8 text; in a spreadsheet, save it as “CSV UTF-8”") from error
+
+
+def _line(number: int, row: Sequence[str], places: Sequence[int]) -> Line:
+    return Line(number, tuple(" ".join(row[place].split()) if place < len(row) else "" for place in places))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.casefold()))

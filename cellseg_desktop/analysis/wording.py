@@ -1,0 +1,77 @@
+"""What is said about a differential, in the same words in the window and in reports. Never a diagnosis."""
+
+from cellseg_desktop.analysis.conventions import FULL_COUNT, SHORT_COUNT
+from cellseg_desktop.analysis.differential import Differential, Ratio, Row
+from cellseg_desktop.analysis.intervals import Estimate
+
+LIMITS = (
+    "The intervals are exact binomial 95% intervals. They cover sampling only, not wrong classes or patchy disease. "
+    "Smears understate plasma cells against a biopsy."
+)
+
+
+def number_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def interval_text(estimate: Estimate | None, digits: int = 1) -> str:
+    return f"{estimate.low:.{digits}f}–{estimate.high:.{digits}f}" if estimate else ""
+
+
+def percent_text(row: Row) -> str:
+    """Such as "5.0% (3.3–7.3)"."""
+    return f"{row.percent.value:.1f}% ({interval_text(row.percent)})" if row.percent else "–"
+
+
+def spread_text(row: Row) -> str:
+    return f"{row.spread.low:.0f}–{row.spread.high:.0f}" if row.spread else ""
+
+
+def ratio_text(ratio: Ratio) -> str:
+    """Such as "2.75 (2.22–3.42)"."""
+    return f"{ratio.estimate.value:.2f} ({interval_text(ratio.estimate, 2)})" if ratio.estimate else "not defined"
+
+
+def convention_text(differential: Differential) -> str:
+    """Which M:E ratio is given, and what the other one would be."""
+    chosen, other = ("with", "without") if differential.conventions.with_monocytes else ("without", "with")
+    blasts = "as myeloblasts" if differential.conventions.blasts_are_myeloid else "left out"
+    alternative = f"; {other} monocytes it is {ratio_text(differential.other_ratio)}"
+    return f"M:E is {chosen} monocytes, and with blasts {blasts}{alternative if differential.ratio.estimate else ''}."
+
+
+def status_text(differential: Differential) -> str:
+    """Whether it is preliminary, and how much a person has reviewed."""
+    reviewed = (
+        f"{differential.reviewed:,} of {number_of(differential.listed, 'cell')} confirmed, "
+        f"{differential.fields_checked:,} of {number_of(differential.fields, 'field')} looked over for missed cells."
+    )
+    if differential.preliminary:
+        return f"Preliminary: {reviewed} Until that is done, classes are suggestions and nothing is flagged."
+    return f"Checked by a person: {reviewed}"
+
+
+def cautions(differential: Differential) -> list[str]:
+    """Sentences on the number of cells, on thresholds, and on what is missing."""
+    notes = []
+    if differential.counted < SHORT_COUNT:
+        notes.append(f"Fewer than {SHORT_COUNT} cells were counted ({differential.counted}).")
+    elif differential.counted < FULL_COUNT:
+        notes.append(
+            f"Fewer than {FULL_COUNT} cells were counted ({differential.counted}); "
+            f"count {FULL_COUNT} when a percentage decides something."
+        )
+    for row in filter(None, (differential.blasts, differential.plasma_cells)):
+        if row.spanned:
+            thresholds = " and ".join(f"{each}%" for each in row.spanned)
+            notes.append(f"The {row.name} interval spans {thresholds}: more cells are needed to tell which side.")
+    if differential.partial:
+        notes.append("Partly counted: the model has not covered all of the fields.")
+    if differential.cut_by_edge:
+        notes.append(f"Left out: {number_of(differential.cut_by_edge, 'cell')} cut by a picture’s edge.")
+    if differential.scheme_name != differential.conventions.scheme:
+        missing = differential.conventions.scheme
+        notes.append(f"The class scheme “{missing}” is not on this computer, so “{differential.scheme_name}” is used.")
+    if differential.ranges_name is None:
+        notes.append(f"The reference ranges “{differential.conventions.ranges}” are not on this computer.")
+    return notes
