@@ -1,0 +1,1 @@
+"""The tools, commands and panels that correct cells and draw regions."""
