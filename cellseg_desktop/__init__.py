@@ -1,5 +1,6 @@
 """Find, correct and count every cell on a bone marrow slide."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from cellseg_desktop.slides import open_slide
 
 __all__ = ["Review", "count_cells", "open_slide"]
+
+# ONNX Runtime reports to its maker unless this is set before it loads; its own switch comes too late for that.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _HOMES = {"Review": "review", "count_cells": "jobs.api", "open_slide": "slides"}
 

@@ -17,29 +17,20 @@ from cellseg_desktop.segmentation.scaled import ScaledSlide
 from cellseg_desktop.segmentation.spots import TYPICAL_UM_PER_PX, patch_around, spots_with_cells
 from cellseg_desktop.slides import Slide
 
-_OCTAVES = (-2, -1, 0, 1, 2)  # tried, around a 40x objective: from 1 to 0.06 µm/px
-_MAX_STEP = 0.6  # octaves from a trial: specks and blots must not lead far from what was tried
-_PATCHES = 6
-_PATCH_CELLS = 9  # a patch's side, in cell diameters
-_SIZE_OCTAVES = 0.5  # how far from the usual size a cell's say fades
+_OCTAVES = np.arange(-2, 3)  # tried around a 40x objective: from 1 to 0.06 µm/px
 _PRIOR_OCTAVES = 2.5
-_CONFIDENCE_POWER = 8
+_PATCHES = 6
+_PATCH_CELLS = 9.5  # a patch's side, in cell diameters
+_SIZE_OCTAVES = 0.5  # how far from the usual size a cell's say fades
+_CONFIDENCE_POWER = 12
+_SUPPORT_POWER = 5  # the best trial decides, but a close second shares the decision
 
 Spot = tuple[Slide, tuple[float, float]]
 
 
 class _Trial(NamedTuple):
-    downsample: float
-    sizes: NDArray  # of each cell, in octaves above the model's usual diameter
-    evidence: NDArray  # each cell's share of the pixels seen, less for doubt
-
-    @property
-    def support(self) -> float:
-        return float(self.evidence @ _bell(self.sizes / _SIZE_OCTAVES))
-
-    @property
-    def implied_downsample(self) -> float:
-        return float(self.downsample * 2 ** np.clip(np.median(self.sizes), -_MAX_STEP, _MAX_STEP))
+    support: float  # the share of the pixels that lie in sure cells of about the usual size
+    excess: float  # the octaves by which those cells are too large
 
 
 def estimate_downsample(method: Method, card: Card, slides: Sequence[Slide]) -> float | None:
@@ -48,12 +39,12 @@ def estimate_downsample(method: Method, card: Card, slides: Sequence[Slide]) -> 
     if not spots:
         return None
     typical = card.um_per_px / TYPICAL_UM_PER_PX
-    trials = [_try(method, card, spots, typical * 2**octave) for octave in _OCTAVES]
-    best = trials[np.argmax([trial.support for trial in trials] * _bell(np.divide(_OCTAVES, _PRIOR_OCTAVES)))]
-    if not len(best.sizes):
+    support, excess = np.transpose([_try(method, card, spots, typical * 2.0**octave) for octave in _OCTAVES])
+    if not support.any():
         return None
-    closer = _try(method, card, spots, best.implied_downsample)
-    return (closer if len(closer.sizes) else best).implied_downsample
+    weights = (support / support.max() * _bell(_OCTAVES / _PRIOR_OCTAVES)) ** _SUPPORT_POWER
+    # Specks and blots must not lead far from what was tried.
+    return float(typical * 2 ** np.average(_OCTAVES + excess.clip(-1, 1), weights=weights))
 
 
 def _try(method: Method, card: Card, spots: Sequence[Spot], downsample: float) -> _Trial:
@@ -67,7 +58,8 @@ def _try(method: Method, card: Card, spots: Sequence[Spot], downsample: float) -
         pixels += patch.area
     area, confidence = np.concatenate(areas), np.concatenate(confidences)
     sizes = np.log2(2 * np.sqrt(area / np.pi) / card.cell_diameter_px)
-    return _Trial(downsample, sizes, area * confidence**_CONFIDENCE_POWER / pixels)
+    says = area / pixels * confidence**_CONFIDENCE_POWER * _bell(sizes / _SIZE_OCTAVES)
+    return _Trial(says.sum(), np.average(sizes, weights=says) if says.any() else 0)
 
 
 def _bell(deviations: NDArray) -> NDArray:
