@@ -6,7 +6,6 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from pathlib import Path
 
-from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.jobs.count import Area, Count, Settings
 from cellseg_desktop.jobs.progress import Outcome, Progress
 from cellseg_desktop.jobs.scales import Estimator, window_estimate
@@ -69,7 +68,7 @@ class CountJob:
     def _run(self) -> None:
         try:
             self.outcome = self._count(find_model(self._model_name)).run()
-        except CellsegError as error:
+        except Exception as error:  # whatever it is, the window must hear that the count has ended
             self.outcome = Outcome(error=error)
         self._on_finished(self.outcome)
 

@@ -5,8 +5,8 @@ from cellseg_desktop import Review, open_slide
 from cellseg_desktop.jobs import tasks
 from cellseg_desktop.jobs.scales import Scale, window_estimate
 from cellseg_desktop.segmentation.model_folder import find_model
+from cellseg_desktop.slides import slides_in
 from tests.support.counting import GLASS, blob_model, drawn, lattice, saved
-from tests.support.slides import tissue
 
 
 def estimate(path, model):
@@ -14,13 +14,24 @@ def estimate(path, model):
         return tasks.estimate_scale(slide, model, "cpu", [])
 
 
-def test_the_estimate_follows_a_picture_that_is_halved_or_doubled(tmp_path):
-    model = find_model("section")
-    paths = [saved(tmp_path / f"{zoom}.tif", cv2.resize(tissue(), None, fx=zoom, fy=zoom)) for zoom in (1, 2, 4)]
+def estimates_when_zoomed(picture, folder):
+    """For the picture halved, as it is and doubled, in its own pixels."""
+    paths = {z: saved(folder / f"{z}.tif", cv2.resize(picture, None, fx=z, fy=z)) for z in (0.5, 1, 2)}
+    return [estimate(path, find_model("section")) / zoom for zoom, path in paths.items()]
 
-    small, usual, large = (estimate(path, model) for path in paths)
 
-    assert (2 * small, large / 2) == pytest.approx((usual, usual), rel=0.15)
+def test_drawn_nuclei_are_brought_to_the_size_that_the_model_knows(tmp_path):
+    picture = cv2.GaussianBlur(drawn(512, 512, lattice(512, 512, spacing=48, radius=14)), (0, 0), 1.5)
+    expected = 28 / find_model("section").card.cell_diameter_px
+
+    assert estimates_when_zoomed(picture, tmp_path) == pytest.approx([expected] * 3, rel=0.2)
+
+
+def test_real_nuclei_at_a_quarter_micron_are_read_at_about_half_size(tmp_path, shared_data):
+    with open_slide(slides_in(shared_data / "sections/monuseg-train/images")[0]) as slide:
+        picture = slide.read(slide.box)
+
+    assert estimates_when_zoomed(picture, tmp_path) == pytest.approx([2] * 3, rel=0.35)
 
 
 def test_a_few_cells_far_apart_on_glass_are_enough(tmp_path, monkeypatch):
