@@ -34,17 +34,19 @@ ZOOMS = (64, 24, 8, 4, 2, 1, 0.5, 0.3, 0.2, 0.05)  # slide pixels to a screen pi
 # The product's own start, cut short at the first frame that has something to show.
 LAUNCH = """
 import os, sys
-from cellseg_desktop.gui import app
-def exec_until_drawn(application):
-    from cellseg_desktop.gui.main_window import MainWindow
-    [window] = [each for each in application.topLevelWidgets() if isinstance(each, MainWindow)]
-    while sys.argv[1:] and not len(window.layers.image.tiles):
-        application.processEvents(application.ProcessEventsFlag.WaitForMoreEvents)
-    application.processEvents()
-    os._exit(0)
-from PySide6.QtCore import QEventLoop
-from PySide6.QtWidgets import QApplication
-QApplication.ProcessEventsFlag, QApplication.exec = QEventLoop.ProcessEventsFlag, exec_until_drawn
+from cellseg_desktop.gui import app, main_window
+
+def show_until_drawn(window):
+    window.setVisible(True)
+    def leave_if_drawn(*_):
+        if len(window.layers.image.tiles):
+            os._exit(0)
+    window.view.add_painter(leave_if_drawn, height=1000)
+    if not sys.argv[1:]:
+        app.Application.processEvents()
+        os._exit(0)
+
+main_window.MainWindow.show = show_until_drawn
 app.run(*sys.argv[1:])
 """
 
@@ -54,10 +56,14 @@ def launch_ms(*arguments: Path) -> float:
     return float(np.median([elapsed_ms(lambda: subprocess.run(command, check=True)) for _ in range(3)]))
 
 
-def elapsed_ms(action: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
-    start = clock()
+def memory_text() -> str:
+    return f"{psutil.Process().memory_info().rss / 1e6:,.0f} MB"
+
+
+def elapsed_ms(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
     action()
-    return 1000 * (clock() - start)
+    return 1000 * (time.perf_counter() - start)
 
 
 def on_screen_ms(window: MainWindow, change: Callable[[], object], *, sharp: bool = True) -> float:
@@ -83,23 +89,29 @@ def pan_frames(window: MainWindow, frames: int = 90) -> np.ndarray:
     return 1000 * np.array(times)
 
 
+def time_changes(window: MainWindow) -> list[float]:
+    """An edit, a recolouring and a hiding, each taken back afterwards."""
+    document, review = window.document, window.document.review
+    cell = review.columns_in(Box.around(*window.view.centre, *window.view.centre).padded(60)).take([0])
+    first = review.classes[0]
+    times = [
+        on_screen_ms(window, lambda: document.apply(edits.delete_cells(cell))),
+        on_screen_ms(window, lambda: document.apply(edits.recolour_class(first, "#00ff00")), sharp=False),
+        on_screen_ms(window, lambda: review.set_visible(first.id, False), sharp=False),
+    ]
+    review.set_visible(first.id, True)
+    document.undo()
+    document.undo()
+    settle(window)
+    return times
+
+
 def time_zooms(window: MainWindow) -> Table:
     columns = "Zoom", "Frame, 95%", "Worst frame", "Frame CPU, 95%", "Edit", "Recolour", "Hide class"
-    table, document, review = Table(*columns, title="Milliseconds"), window.document, window.document.review
+    table = Table(*columns, title="Milliseconds")
     for pixel in ZOOMS:
         window.view.centre_on(*CELLS_AREA.centre, pixel=pixel)
-        settle(window)
-        cell = review.columns_in(Box.around(*window.view.centre, *window.view.centre).padded(60)).take([0])
-        first = review.classes[0]
-        changes = [
-            on_screen_ms(window, lambda: document.apply(edits.delete_cells(cell))),  # noqa: B023
-            on_screen_ms(window, lambda: document.apply(edits.recolour_class(first, "#00ff00")), sharp=False),  # noqa: B023
-            on_screen_ms(window, lambda: review.set_visible(first.id, False), sharp=False),  # noqa: B023
-        ]
-        review.set_visible(first.id, True)
-        document.undo()
-        document.undo()
-        settle(window)
+        changes = time_changes(window)
         wall, cpu = pan_frames(window).T
         figures = np.percentile(wall, 95), wall.max(), np.percentile(cpu, 95), *changes
         table.add_row(f"1:{pixel:g}", *(f"{each:.1f}" for each in figures))
@@ -145,13 +157,20 @@ def main(folder: Path, cells: int = 1_000_000, model: str = "section") -> None:
     window.show_page(window.slide_page)
     application.processEvents()
     window.resize(window.width() + 1920 - window.view.width(), window.height() + 1080 - window.view.height())
+    window.opener.open(bare_path)
+    for pixel in ZOOMS:
+        settle(window)
+        window.view.centre_on(*CELLS_AREA.centre, pixel=pixel)
+        pan_frames(window, frames=30)
+    table.add_row("Memory after all zooms, no cells", memory_text())
+    window.document.close()
     window.opener.open(review_path)
     opening = elapsed_ms(
         lambda: wait_until(lambda: len(window.layers.cells.tiles) and window.layers.cells.tiles.settled)
     )
     table.add_row("Open the review, to its overlay", f"{opening:.0f} ms")
     zooms = time_zooms(window)
-    table.add_row("Memory after all zooms", f"{psutil.Process().memory_info().rss / 1e6:,.0f} MB")
+    table.add_row("Memory after all zooms, with cells", memory_text())
     if model:
         time_counting(window, model, table)
     window.close()

@@ -12,6 +12,7 @@ from cellseg_desktop.gui.counting.specimen import SpecimenDialog
 from cellseg_desktop.gui.panels.counts import CountsPanel
 from cellseg_desktop.jobs import count_job
 from cellseg_desktop.jobs.worker import shared_worker
+from cellseg_desktop.paths import data_folder
 from cellseg_desktop.segmentation.model_folder import own_models_folder
 from tests.support.counting import blob_model, drawn, lattice, saved
 from tests.support.window import dialog, drag, messages, open_path, press_keys, settle, trigger, wait_until
@@ -88,6 +89,13 @@ def test_cells_appear_as_tiles_finish_and_cancel_keeps_them(window, method):
     assert 0 < window.document.review.cell_count < len(NUCLEI)
     assert not strip.isVisible()
     assert panel.warning.text().startswith("Partly counted")
+
+
+def test_the_sample_is_counted_by_the_shipped_model_and_kept_in_the_users_folder(empty_window):
+    trigger(empty_window, "Try the sample")
+    finish(empty_window)
+    assert empty_window.document.review.cell_count > 50
+    assert empty_window.document.review.path.is_relative_to(data_folder())
 
 
 def test_a_count_that_fails_says_why(window):

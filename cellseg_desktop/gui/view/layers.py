@@ -125,7 +125,7 @@ class Layers(QObject):
         if self._document.is_open:
             colours = class_colours(self._document.review)
             self.cells.look = CellLook(colours, self.looks["Masks"].strength, self.looks["Polygons"].strength)
-            self._selection.look = CellLook(dict.fromkeys(colours, SELECTION_COLOUR), fill=0.2)
+            self._selection.look = CellLook(dict.fromkeys(colours, SELECTION_COLOUR), fill=0.1)
             self._view.redraw()
 
     def _show_regions(self) -> None:
