@@ -100,7 +100,9 @@ def with_made_samples(samples: list[Sample], seed: int) -> list[Sample]:
         return replace(field if index % 8 < 2 else with_red_cells(field, random), weight=1)
 
     copies = weighted(in_parallel(made, range(PASTED_FIELDS)), PASTED_SHARE)
-    return weighted(samples, 1 - PASTED_SHARE) + copies + weighted(surroundings, 0.03) + weighted(_blank_glass(seed), 0.01)
+    return (
+        weighted(samples, 1 - PASTED_SHARE) + copies + weighted(surroundings, 0.03) + weighted(_blank_glass(seed), 0.01)
+    )
 
 
 def _with_giant_nucleus(field: Sample, random: np.random.Generator) -> Sample:
