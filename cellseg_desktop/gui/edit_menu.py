@@ -37,5 +37,8 @@ def install(window: MainWindow) -> None:
 
 def _with_wait_cursor(step: Callable[[], None]) -> None:
     """Taking back the count of a whole slide lasts seconds."""
-    with QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor):
+    QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+    try:
         step()
+    finally:
+        QGuiApplication.restoreOverrideCursor()
