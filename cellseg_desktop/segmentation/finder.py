@@ -19,6 +19,8 @@ from cellseg_desktop.segmentation.seams import SLACK, has_twin
 from cellseg_desktop.segmentation.tiling import ALIGNMENT, aligned
 
 _MARGIN_CELLS = 1.5  # a window reaches this many usual cell diameters past its tile
+# A narrow margin changes a few borderline cells along each seam. Small tiles have too many seams to afford that.
+_SMALL_TILE, _WIDE_MARGIN = 768, 64
 _EDGE = 6  # working pixels: an outline this near a window's edge may be cut or bent by it
 
 
@@ -44,7 +46,8 @@ class Finder:
         """The cells whose centre is in `area` or just outside it, each of them whole."""
         # Rounding keeps a tile edge that float arithmetic has moved by a hair from costing another step of the grid.
         inner = Box.around(*(round(edge / view.downsample, 4) for edge in area.bounds))
-        window = aligned(inner.padded(self._margin)).intersection(view.box)
+        margin = max(self._margin, _WIDE_MARGIN if max(inner.width, inner.height) < _SMALL_TILE else 0)
+        window = aligned(inner.padded(margin)).intersection(view.box)
         cells, damaged = self._outline(view, window, splitting) if window.area else (FoundCells.none(), [])
         damaged = [box for box in damaged if (area & as_shape(box)).area]
         analysed = area - shapely.union_all([as_shape(box) for box in damaged]) if damaged else area
@@ -67,7 +70,7 @@ class Finder:
         for index in np.flatnonzero(cut):
             piece = cells.outlines.take(np.array([index]))
             seen = Box.around(*piece.bounds()[0] / view.downsample)
-            reach = min(max(seen.width, seen.height), 4 * self._margin) + self._margin
+            reach = min(max(seen.width, seen.height), 4 * self._margin) + _WIDE_MARGIN
             again, _ = self._outline(view, aligned(seen.padded(reach)).intersection(view.box), splitting)
             whole = again.take(has_twin(again.outlines, piece))
             kept = FoundCells.concatenate([kept.take(~has_twin(kept.outlines, whole.outlines)), whole])

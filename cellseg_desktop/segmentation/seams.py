@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cellseg_desktop.geometry import Outlines
 
-SLACK = 4  # working pixels by which a tile's offers reach past it
+SLACK = 2  # working pixels by which a tile's offers reach past it
 _TWIN_OVERLAP = 0.5
 
 

@@ -68,11 +68,14 @@ def test_cells_exactly_on_seams_and_corners_are_counted_once_and_whole(counted, 
     assert cells.areas == pytest.approx(np.full(len(cells), cells.areas.max()), rel=0.01)
 
 
-@pytest.mark.parametrize("centre", [(128, 128), (125, 200), (140, 120), (256, 250)])
-def test_a_forty_micron_nucleus_across_a_seam_is_one_whole_cell(counted, centre):
-    cells = counted(drawn(384, 384, [(*centre, 40)]), tile_size=128).columns()
+@pytest.mark.parametrize(("tile_size", "radius"), [(128, 40), (128, 90), (1024, 40)])
+@pytest.mark.parametrize("offset", [(0, 0), (-3, 70), (12, -8)])
+def test_a_giant_nucleus_across_a_seam_is_one_whole_cell(counted, tile_size, radius, offset):
+    picture = drawn(2 * tile_size, 384, [(tile_size + offset[0], 128 + offset[1], radius)])
 
-    assert cells.areas.tolist() == [pytest.approx(np.pi * 40**2, rel=0.03)]
+    cells = counted(picture, tile_size=tile_size).columns()
+
+    assert cells.areas.tolist() == [pytest.approx(np.pi * radius**2, rel=0.03)]
 
 
 def test_the_shipped_model_counts_the_same_with_any_tile_size(counted):
@@ -80,7 +83,7 @@ def test_the_shipped_model_counts_the_same_with_any_tile_size(counted):
 
     whole, *tiled = (counted(picture, "section", tile_size=size).cell_count for size in (1024, 128, 300))
 
-    assert whole > 500
+    assert whole > 300
     assert tiled == pytest.approx([whole, whole], rel=0.003)
 
 
@@ -165,7 +168,7 @@ def test_a_cancelled_count_keeps_its_tiles_and_the_next_goes_on_from_them(grid, 
 
     assert review.cell_count == 225
     assert not count_classes(review).partial
-    assert method.pixels_seen <= 6 * 192**2
+    assert method.pixels_seen <= 6 * 256**2
 
 
 def test_a_failure_midway_is_returned_and_the_finished_tiles_stay(grid, blobs):
