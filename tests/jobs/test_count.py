@@ -24,9 +24,9 @@ def counted(tmp_path, blobs):
     """Counts a picture at 0.5 µm/px into a new review."""
     reviews = []
 
-    def count(picture, model=blobs[0], um_per_px=0.5, **options):
+    def count(picture, um_per_px=0.5, **options):
         path = saved(tmp_path / f"{len(reviews)}.tif", picture, um_per_px)
-        reviews.append(count_cells(path, model, review=path.with_suffix(".cellseg"), **options))
+        reviews.append(count_cells(path, blobs[0], review=path.with_suffix(".cellseg"), **options))
         return reviews[-1]
 
     yield count
@@ -78,13 +78,17 @@ def test_a_giant_nucleus_across_a_seam_is_one_whole_cell(counted, tile_size, rad
     assert cells.areas.tolist() == [pytest.approx(np.pi * radius**2, rel=0.03)]
 
 
-def test_the_shipped_model_counts_the_same_with_any_tile_size(counted):
-    picture = tissue(900, 700)
+def test_the_shipped_model_counts_the_same_with_any_tile_size(tmp_path):
+    path = saved(tmp_path / "tissue.tif", tissue(1600, 700), 0.5)
 
-    whole, *tiled = (counted(picture, "section", tile_size=size).cell_count for size in (1024, 128, 300))
+    def count(tile_size):
+        with count_cells(path, "section", review=tmp_path / f"{tile_size}.cellseg", tile_size=tile_size) as review:
+            return review.cell_count
 
-    assert whole > 300
-    assert tiled == pytest.approx([whole, whole], rel=0.003)
+    whole = count(2048)
+
+    assert whole > 1000
+    assert [count(size) for size in (1024, 256)] == pytest.approx([whole, whole], rel=0.003)
 
 
 @pytest.mark.parametrize("level", [250, 140])
