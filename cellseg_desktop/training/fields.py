@@ -76,20 +76,19 @@ class FieldSource:
         x, y, to_field = self._positions(facts)
         outside = (x < 0) | (y < 0) | (x >= width) | (y >= height)
 
-        def index(column: Tensor, row: Tensor) -> Tensor:
-            row, column = row.clamp(min=0).minimum(height - 1), column.clamp(min=0).minimum(width - 1)
-            return first_pixel + row.long() * width.long() + column.long()
-
         left, top = (x - 0.5).floor(), (y - 0.5).floor()
         across, down = x - 0.5 - left, y - 0.5 - top
+        columns = [(left + step).clamp(min=0).minimum(width - 1).long() for step in (0, 1)]
+        rows = [first_pixel + (top + step).clamp(min=0).minimum(height - 1).long() * width.long() for step in (0, 1)]
         blend, foreground = x.new_zeros((*x.shape, 4)), torch.zeros_like(x)
-        for step_y, share_y in enumerate((1 - down, down)):
-            for step_x, share_x in enumerate((1 - across, across)):
-                taps, share = index(left + step_x, top + step_y), share_x * share_y
-                blend.addcmul_(self._pixels[taps][..., None].view(torch.uint8), share[..., None])
-                foreground.addcmul_(self._codes[taps] > 1, share)
-        codes = self._codes[index(x, y)].masked_fill(outside, 0)
-        centre_x, centre_y, classes, diameter = self._cells[first_cell + codes.clamp(min=0) // 2].unbind(-1)
+        for row, share_y in zip(rows, (1 - down, down), strict=True):
+            for column, share_x in zip(columns, (1 - across, across), strict=True):
+                taps, share = row + column, share_x * share_y
+                blend.addcmul_(_rows_at(self._pixels, taps)[..., None].view(torch.uint8), share[..., None])
+                foreground.addcmul_(_rows_at(self._codes, taps) > 1, share)
+        nearest = torch.where(down < 0.5, *rows) + torch.where(across < 0.5, *columns)
+        codes = _rows_at(self._codes, nearest).masked_fill(outside, 0)
+        centre_x, centre_y, classes, diameter = _rows_at(self._cells, first_cell + (codes.clamp(min=0) >> 1)).unbind(-1)
         offsets = to_field @ torch.stack([centre_x - x, centre_y - y], 1).flatten(2)
         rgb = recolour((blend[..., :3] / 255).permute(0, 3, 1, 2).contiguous(), self.augmentation.colour, facts[:, 4:])
         return Fields(
@@ -100,7 +99,7 @@ class FieldSource:
             offsets=offsets.view(count, 2, *x.shape[1:]),
             classes=classes.long(),
             cell_weight=(codes > 1) * (self._diameter / diameter.clamp(min=1)).clamp(0.3, 2),
-            nucleus=(codes % 2).float(),
+            nucleus=(codes & 1).float(),
             nucleus_known=has_nuclei * (codes > 1),
         )
 
@@ -119,6 +118,11 @@ class FieldSource:
         grid = torch.stack(torch.meshgrid(line, line, indexing="xy")).flatten(1)
         x, y = ((rotation * steps[:, None]) @ grid + centre[..., None]).view(-1, 2, size, size).unbind(1)
         return x, y, rotation.mT / steps[..., None]
+
+
+def _rows_at(table: Tensor, indices: Tensor) -> Tensor:
+    """`table[indices]`, several times as fast on a CPU."""
+    return table.index_select(0, indices.flatten()).unflatten(0, indices.shape)
 
 
 def _pack(sample: Sample, um_per_px: float) -> _Packed:

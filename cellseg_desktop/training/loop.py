@@ -1,4 +1,4 @@
-"""The training loop of every network: one cycle of AdamW, fitted to a time, with checkpoints."""
+"""The training loop of every network: one cycle of the learning rate, fitted to a time, with checkpoints."""
 
 import json
 import time
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.paths import replacing
+from cellseg_desktop.training.optimiser import Optimiser
 
 _WARM_UP = 0.04
 _REPORT_SECONDS = 2.0
@@ -73,13 +74,14 @@ def fit(
     learning_rate: float = 4e-3,
     weight_decay: float = 0.05,
     rate_factor: Callable[[str], float] = lambda name: 1.0,
+    orthogonal: bool = False,
 ) -> None:
     """Train `network` in place. `batch_loss` draws a batch of the given size and returns the network's loss on it.
 
     `rate_factor` scales the learning rate by a parameter's name. A run goes on from its checkpoint, if it has one.
     """
     network.to(run.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = _optimiser(network, learning_rate, weight_decay, rate_factor)
+    optimiser = Optimiser(network, lambda name: learning_rate * rate_factor(name), weight_decay, orthogonal)
     checkpoint = run.checkpoints / f"{run.stage_name}.safetensors" if run.checkpoints else None
     position = _resume(checkpoint, network, optimiser) if checkpoint and checkpoint.exists() else _Position(batch_size)
     torch.manual_seed(run.seed + position.step)
@@ -90,7 +92,7 @@ def fit(
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * min(0.02 + position.done / _WARM_UP, (1 - position.done) / (1 - _WARM_UP))
         try:
-            losses.append(_step(network, optimiser, batch_loss, position.batch_size))
+            losses.append(_step(network, optimiser, batch_loss, position.batch_size, run))
         except torch.OutOfMemoryError as error:
             if position.batch_size == 1:
                 raise CellsegError("The graphics card has too little memory to train. Use the CPU.") from error
@@ -117,25 +119,16 @@ def fit(
     network.eval()
 
 
-def _step(network: nn.Module, optimiser: torch.optim.Optimizer, batch_loss: Callable, batch_size: int) -> Tensor:
+def _step(
+    network: nn.Module, optimiser: torch.optim.Optimizer, batch_loss: Callable, batch_size: int, run: Run
+) -> Tensor:
     optimiser.zero_grad()
     loss = batch_loss(batch_size)
     loss.backward()
     nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-    optimiser.step()
+    with run.mixed_precision():
+        optimiser.step()
     return loss.detach()
-
-
-def _optimiser(
-    network: nn.Module, learning_rate: float, weight_decay: float, rate_factor: Callable[[str], float]
-) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[Tensor]] = {}
-    for name, parameter in network.named_parameters():
-        if parameter.requires_grad:
-            decay = weight_decay if parameter.ndim > 1 else 0.0
-            groups.setdefault((learning_rate * rate_factor(name), decay), []).append(parameter)
-    settings = [{"params": members, "peak": peak, "weight_decay": decay} for (peak, decay), members in groups.items()]
-    return torch.optim.AdamW(settings, betas=(0.9, 0.98), fused=True)
 
 
 def _save(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, position: _Position) -> None:
@@ -157,7 +150,7 @@ def _resume(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) ->
         state = {int(index): part for index, part in parts.items()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
         for parameter, moments in optimiser.state.items():
-            for name in ("exp_avg", "exp_avg_sq"):  # the fused step needs them laid out like their parameter
+            for name in moments.keys() - {"step"}:  # the fused step needs them laid out like their parameter
                 moments[name] = torch.empty_like(parameter).copy_(moments[name])
         with safe_open(path, "pt") as stored:
             return _Position(**json.loads(stored.metadata()["position"]))

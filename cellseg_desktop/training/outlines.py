@@ -40,7 +40,8 @@ def train_outlines(
             taught = teacher(fields.rgb)
         return torch.lerp(loss, teacher_loss(maps, taught, network.layout), _TEACHER_SHARE)
 
-    fit(network, batch_loss, run, batch_size=8 if run.device.type == "cpu" else 64, learning_rate=learning_rate)
+    batch_size = 8 if run.device.type == "cpu" else 64
+    fit(network, batch_loss, run, batch_size=batch_size, learning_rate=learning_rate, orthogonal=True)
 
 
 @torch.inference_mode()

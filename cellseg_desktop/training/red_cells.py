@@ -40,7 +40,7 @@ def with_real_red_cells(sample: Sample, points: Sequence[tuple[int, int]]) -> Sa
 
 def with_red_cells(sample: Sample, random: np.random.Generator) -> Sample:
     """The sample with red cells drawn in: scattered, in rows, and packed into pools."""
-    glass, per_um = glass_colour(sample.rgb).astype(np.float32), 1 / sample.um_per_px
+    per_um = 1 / sample.um_per_px
     density, shape = _density(sample.rgb), sample.labels.shape
     tissue = _eosin_colour(density, sample.labels)
     pools = _blotches(shape, random.uniform(6, 25) * per_um, random.choice([0, 0.04, 0.12, 0.3, 0.6]), random)
@@ -60,7 +60,7 @@ def with_red_cells(sample: Sample, random: np.random.Generator) -> Sample:
     areas, whole_areas = (np.bincount(ids.ravel(), minlength=whole.max() + 1) for ids in (cells, whole))
     cells *= ((areas > 0.7 * whole_areas) & (areas > 0.15 * diameter**2))[cells]
     density = _paint(density, cells, _red_colour(tissue, random), per_um, random)
-    rgb = np.clip(np.exp(-density) * glass, 0, 255).astype(np.uint8)
+    rgb = _picture(density, sample.rgb)
     stored = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(60, 98))])[1]
     classes = sample.class_by_id()
     return replace(
@@ -70,6 +70,21 @@ def with_red_cells(sample: Sample, random: np.random.Generator) -> Sample:
         classes=np.append(classes, np.full(cells.max(), RED_CELL)),
         ignore=None if sample.ignore is None else sample.ignore & (cells == 0) & ~cleared,
     )
+
+
+def with_brown_stain(sample: Sample, random: np.random.Generator) -> Sample:
+    """The sample with patches of DAB or iron pigment in place of its eosin. Brown is never a red cell."""
+    density, shape = _density(sample.rgb), sample.labels.shape
+    eosin = np.clip(density[..., 1] - 1.08 * density[..., 0], 0, None)
+    patches = np.clip(0.6 + _noise(shape, random.uniform(2, 15) / sample.um_per_px, random), 0, 2)
+    brown = _smooth((0.25 + eosin) * patches * np.where(sample.labels > 0, 0.2, 1), 1) * random.uniform(0.6, 1.6)
+    colour = np.array([random.uniform(0.4, 0.6), 0.8, random.uniform(1, 1.25)])
+    density = (density - eosin[..., None] * [0.07, 1, 0.4]) * random.uniform(0.5, 1) + brown[..., None] * colour
+    return replace(sample, rgb=_picture(density, sample.rgb))
+
+
+def _picture(density: NDArray, lit_like: NDArray) -> NDArray[np.uint8]:
+    return np.clip(np.exp(-density) * glass_colour(lit_like), 0, 255).astype(np.uint8)
 
 
 def _density(rgb: NDArray) -> NDArray[np.float32]:

@@ -14,14 +14,14 @@ from cellseg_desktop.training.fields import Augmentation, FieldSource, glass_col
 from cellseg_desktop.training.loop import Run
 from cellseg_desktop.training.outlines import train_outlines, validate
 from cellseg_desktop.training.pasting import around, cut_out, pasted
-from cellseg_desktop.training.red_cells import RED_CELL, with_real_red_cells, with_red_cells
+from cellseg_desktop.training.red_cells import RED_CELL, with_brown_stain, with_real_red_cells, with_red_cells
 from cellseg_desktop.training.samples import Sample, in_parallel, read_samples, split_by_slide, weighted
 
 DATA_UM_PER_PX = 0.25
 SHARES = {"monuseg-train": 0.5, "nuinsseg": 0.4, "tnbc": 0.1}
 HELD_OUT = 0.05
 RED_CELL_POINTS = Path(__file__).with_name("red_cell_points.csv")
-PASTED_FIELDS, PASTED_SHARE, PASTED_SIZE = 800, 0.27, 512
+PASTED_FIELDS, PASTED_SHARE, PASTED_SIZE = 900, 0.3, 512
 TEACHER: dict = {"widths": (48, 96, 160, 256), "down": (2, 3, 4, 4), "up": (2, 3, 2), "classes": 2}
 STUDENT: dict = {"widths": (16, 32, 64, 96), "down": (1, 2, 2, 3), "up": (1, 2, 1), "classes": 2}
 SEPARATION = Separation()
@@ -81,7 +81,7 @@ def read_sets(data: Path, seed: int) -> tuple[list[Sample], dict[str, list[Sampl
 
 
 def with_made_samples(samples: list[Sample], seed: int) -> list[Sample]:
-    """Add copies with red cells and giant nuclei, and blank glass."""
+    """Add copies with red cells, giant nuclei or a brown stain, and blank glass."""
     chances = np.array([sample.weight for sample in samples])
     real = [(s, int(cell)) for s in samples for cell in np.flatnonzero(s.class_by_id() == RED_CELL)]
     pieces = [cut_out(sample, cell, 3) for sample, cell in real]
@@ -92,6 +92,8 @@ def with_made_samples(samples: list[Sample], seed: int) -> list[Sample]:
         sample = samples[random.choice(len(samples), p=chances / chances.sum())]
         top, left = random.integers(0, np.maximum(np.array(sample.labels.shape) - PASTED_SIZE, 0) + 1)
         field = sample.cropped(slice(top, top + PASTED_SIZE), slice(left, left + PASTED_SIZE))
+        if index % 7 == 6 and sample.classes is None:
+            return replace(with_brown_stain(field, random), weight=1)
         field = _with_giant_nucleus(field, random) if index % 4 == 0 else field
         light = glass_colour(field.rgb) / 255
         for pick in random.permutation(len(pieces))[: 15 if index % 4 == 1 else 0]:
