@@ -1,0 +1,84 @@
+"""The Regions panel: each region's name, size and effect on the counts."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.gui.editing.editor import Editor
+from cellseg_desktop.gui.editing.name_list import NameList
+from cellseg_desktop.gui.editing.region_tools import size_text
+from cellseg_desktop.gui.widgets import button, column, label, row, swatch
+from cellseg_desktop.render.regions import region_colour
+from cellseg_desktop.review import Region
+from cellseg_desktop.review.editing import areas
+
+_INCLUDED, _EXCLUDED, _NO_EFFECT = "Included", "Excluded", "No effect"
+_EDITS = {
+    _INCLUDED: partial(areas.include_region, included=True),
+    _EXCLUDED: partial(areas.include_region, included=False),
+    _NO_EFFECT: areas.ignore_region,
+}
+_ADVICE = (
+    "No regions, so the whole slide counts. Draw one with R or O to count only there, or to leave out bone and folds."
+)
+
+
+class RegionsPanel(QWidget):
+    def __init__(self, editor: Editor) -> None:
+        super().__init__()
+        self._editor, self._document = editor, editor.document
+        self.list = NameList("Regions", ["Name", "Counts", "Size"])
+        self.list.chosen.connect(lambda number: editor.choose_region(self._region(number)))
+        self.list.renamed.connect(self._rename)
+        self.effect = QComboBox()
+        self.effect.setAccessibleName("Effect on the counts")
+        self.effect.addItems(list(_EDITS))
+        self.effect.textActivated.connect(lambda effect: editor.apply(partial(_EDITS[effect], self._chosen)))
+        self.go_to = button("Go to", self._go_to)
+        self.delete = button("Delete", lambda: editor.apply(partial(areas.delete_region, self._chosen)))
+        self._advice = label(_ADVICE, "muted", wrap=True)
+        self.setLayout(column(self._advice, self.list, row(self.effect, None, self.go_to, self.delete), margin=12))
+        self._document.edited.connect(lambda change: (change.regions or change.details) and self._refresh())
+        self._document.opened.connect(self._refresh)
+        editor.region_changed.connect(self._refresh)
+
+    @property
+    def _chosen(self) -> Region:
+        assert self._editor.region, "the controls are off without a region"
+        return self._editor.region
+
+    def showEvent(self, _: object) -> None:
+        self._refresh()
+
+    def _region(self, number: int) -> Region:
+        return self._editor.review.contents.regions[number]
+
+    def _rename(self, number: int, name: str) -> None:
+        self._editor.apply(partial(areas.rename_region, self._region(number), name))
+
+    def _go_to(self) -> None:
+        window = self._editor.window
+        window.show_page(window.slide_page)
+        window.view.show_box(Box.around(*self._chosen.shape.bounds).padded(20))
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        document, chosen = self._document, self._editor.region
+        regions = areas.own_regions(document.review) if document.is_open else []
+        rows = [(each.id, each.name, _effect(each), size_text(each.shape, document.um_per_px)) for each in regions]
+        icons = {colour: swatch(colour) for colour in set(map(region_colour, regions))}
+        for item, each in zip(self.list.show_rows(rows, chosen and chosen.id, document.can_edit), regions, strict=True):
+            item.setIcon(0, icons[region_colour(each)])
+        self._advice.setVisible(not rows)
+        self.go_to.setEnabled(bool(chosen))
+        self.delete.setEnabled(bool(chosen) and document.can_edit)
+        self.effect.setEnabled(bool(chosen and chosen.shape.area) and document.can_edit)
+        self.effect.setCurrentText(_effect(chosen) or _NO_EFFECT if chosen else _INCLUDED)
+
+
+def _effect(region: Region) -> str:
+    if region.limits_counts:
+        return _INCLUDED if region.included else _EXCLUDED
+    return _NO_EFFECT if region.shape.area else ""

@@ -1,0 +1,173 @@
+"""One-click outlines, splitting and tallying."""
+
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
+from shapely.geometry.base import BaseGeometry
+
+from cellseg_desktop.errors import CellsegError
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.gui.editing.editor import REACH, Editor
+from cellseg_desktop.gui.editing.options import ClassChooser, options_bar
+from cellseg_desktop.gui.editing.previews import draw_handles
+from cellseg_desktop.gui.editing.stroke_tool import StrokeTool
+from cellseg_desktop.gui.tool import Pointer, Tool
+from cellseg_desktop.gui.view.slide_view import Point
+from cellseg_desktop.review import Cells, Edit, Review
+from cellseg_desktop.review.editing import outlining, painting
+from cellseg_desktop.review.editing.pieces import shapes_of
+from cellseg_desktop.review.editing.placing import Manner, Refusal, draw_cell, outline_at
+from cellseg_desktop.review.editing.splitting import split_by_line
+from cellseg_desktop.slides import Slide
+
+if TYPE_CHECKING:
+    from cellseg_desktop.segmentation.found import FoundCells
+
+Outline = tuple[BaseGeometry, BaseGeometry | None]  # of a cell, and of its nucleus
+MODEL_PATIENCE = 0.09  # seconds, after which the outline from colour is used
+
+
+def load_in_background(editor: Editor, module: str) -> None:
+    """So that a tool's first use is as quick as the rest."""
+    editor.window.background.run(partial(import_module, f"cellseg_desktop.review.editing.{module}"))
+
+
+class OneClick(Tool):
+    name, icon, shortcut = "Outline", "mdi6.cursor-default-click-outline", "C"
+    tip = "Click the middle of a missed cell."
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._pressed: Pointer | None = None
+
+    def options(self) -> QWidget:
+        return options_bar(ClassChooser(self._editor))
+
+    def activate(self) -> None:
+        editor = self._editor
+        load_in_background(editor, "colour")
+        if model := editor.window.counter.model_name:
+            editor.run(partial(_warm_up, editor.document.slide, model), lambda _: None)
+
+    def cancel(self) -> None:
+        self._pressed = None
+
+    def press(self, pointer: Pointer) -> None:
+        self._pressed = pointer
+
+    def double_click(self, pointer: Pointer) -> None:
+        """The first click has asked already."""
+
+    def release(self, pointer: Pointer) -> None:
+        editor, pressed, self._pressed = self._editor, self._pressed, None
+        if pressed:
+            manner, model = Manner(editor.manner.cell_class), editor.window.counter.model_name
+            width = outlining.usual_width(editor.review, pressed.point, manner.cell_class.id, pressed.pixel)
+            find = partial(_outline_missed, editor.review, editor.document.slide, model, pressed.point, width)
+            editor.run(find, lambda found: editor.apply(partial(self._edit, pressed.point, manner, *found)))
+
+    def _edit(self, point: Point, manner: Manner, shape: BaseGeometry, nucleus: BaseGeometry | None) -> Edit:
+        outlining.check_missed(self._editor.review, point)
+        if shape.is_empty:
+            raise Refusal("No cell stands out there. Draw it with the brush or the polygon.")
+        return draw_cell(self._editor.review, "Outline cell", shape, manner, nucleus)
+
+
+def _warm_up(slide: Slide, model: str) -> None:
+    from cellseg_desktop.jobs.probe import warm_up
+
+    warm_up(slide, model)
+
+
+def _outline_missed(review: Review, slide: Slide, model: str | None, point: Point, width: float) -> Outline:
+    """The model's outline, if it has one in time, or else the one from colour."""
+    from cellseg_desktop.jobs.probe import find_cells_in
+    from cellseg_desktop.review.editing.colour import outline_around
+
+    outlining.check_missed(review, point)
+    deadline = time.monotonic() + MODEL_PATIENCE
+    asked = find_cells_in(review, slide, model, Box.around(*point, *point).padded(int(width))) if model else None
+    by_colour = outline_around(slide, point, width)
+    return (asked and _models_outline(asked, point, deadline)) or (by_colour, None)
+
+
+def _models_outline(asked: "Future[FoundCells]", point: Point, deadline: float) -> Outline | None:
+    # The model may be busy starting, or no longer installed.
+    with suppress(TimeoutError, CellsegError):
+        found = asked.result(max(0, deadline - time.monotonic()))
+        shapes = shapes_of(found.outlines)
+        for index in np.flatnonzero(shapely.contains_xy(shapes, *point)):
+            return shapes[index], shapes_of(found.nuclei)[index]
+    asked.cancel()
+    return None
+
+
+class Split(StrokeTool):
+    name, icon, shortcut = "Split", "mdi6.content-cut", "X"
+    tip = "Draw a line across a cell, or click once in each part. Hold Shift for more than two."
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor)
+        self._cell = Cells.empty()
+        self._seeds: list[Point] = []
+
+    def activate(self) -> None:
+        load_in_background(self.editor, "flooding")
+
+    def cancel(self) -> None:
+        super().cancel()
+        self._seeds = []
+
+    def edit(self) -> Edit:
+        return split_by_line(self.editor.review, self.path)
+
+    def finish(self) -> None:
+        editor, point = self.editor, self.start.point
+        if not self.is_click:
+            self._seeds = []
+            super().finish()
+        elif self._seeds and shapely.intersects_xy(self._cell.shapes()[0], *point):
+            self._seeds.append(point)
+            if not self.start.shift:
+                seeds, self._seeds = self._seeds, []
+                split = partial(_split_by_seeds, editor.review, self._cell, seeds)
+                editor.run(split, lambda edit: editor.apply(lambda: edit))
+        else:
+            self._cell = outline_at(editor.review, point)
+            self._seeds = [point] if self._cell else []
+            editor.window.notify("Now click in the other part." if self._cell else "There is no cell there.")
+
+    def paint_guide(self, painter: QPainter, pixel: float) -> None:
+        super().paint_guide(painter, pixel)
+        draw_handles(painter, self._seeds, pixel)
+
+
+def _split_by_seeds(review: Review, cell: Cells, seeds: list[Point]) -> Edit:
+    from cellseg_desktop.review.editing.flooding import split_by_seeds
+
+    return split_by_seeds(review, cell, seeds)
+
+
+class Points(StrokeTool):
+    name, icon, shortcut = "Points", "mdi6.scatter-plot-outline", "."
+    tip = "Click to count a cell without outlining it. Alt-click takes a point away."
+
+    def options(self) -> QWidget:
+        return options_bar(ClassChooser(self.editor))
+
+    def edit(self) -> Edit:
+        editor, point, reach = self.editor, self.path[-1], REACH * self.start.pixel
+        if self.start.alt:
+            return painting.untally(editor.review, point, reach)
+        return painting.tally(editor.review, point, editor.manner, reach / 2)
+
+    def paint_guide(self, painter: QPainter, pixel: float) -> None:
+        """The preview says it all."""
