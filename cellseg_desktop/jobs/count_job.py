@@ -67,12 +67,12 @@ class CountJob:
 
     def _run(self) -> None:
         try:
-            self.outcome = self._count(find_model(self._model_name)).run()
+            self.outcome = self._count_with(find_model(self._model_name))
         except Exception as error:  # whatever it is, the window must hear that the count has ended
             self.outcome = Outcome(error=error)
         self._on_finished(self.outcome)
 
-    def _count(self, model: Model) -> Count:
+    def _count_with(self, model: Model) -> Outcome:
         def estimate(estimator: Estimator) -> float | None:
             return window_estimate(self._review, self._slide, model, estimator) if self._share_scale else estimator([])
 
@@ -85,4 +85,4 @@ class CountJob:
             on_progress=self._on_progress,
             cancelled=self._cancelled,
             focus=lambda: self._focus,
-        )
+        ).run()

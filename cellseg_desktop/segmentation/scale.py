@@ -21,9 +21,9 @@ _OCTAVES = np.arange(-2, 3)  # tried around a 40x objective: from 1 to 0.06 µm/
 _PRIOR_OCTAVES = 2.5
 _PATCHES = 6
 _PATCH_CELLS = 9.5  # a patch's side, in cell diameters
-_SIZE_OCTAVES = 0.5  # how far from the usual size a cell's say fades
-_CONFIDENCE_POWER = 12
-_SUPPORT_POWER = 5  # the best trial decides, but a close second shares the decision
+_SIZE_OCTAVES = 1.0  # how far from the usual size a cell's say fades
+_CONFIDENCE_POWER = 24
+_SUPPORT_POWER = 2  # the best trial decides, but a close second shares the decision
 
 Spot = tuple[Slide, tuple[float, float]]
 
@@ -44,7 +44,7 @@ def estimate_downsample(method: Method, card: Card, slides: Sequence[Slide]) -> 
         return None
     weights = (support / support.max() * _bell(_OCTAVES / _PRIOR_OCTAVES)) ** _SUPPORT_POWER
     # Specks and blots must not lead far from what was tried.
-    return float(typical * 2 ** np.average(_OCTAVES + excess.clip(-1, 1), weights=weights))
+    return float(typical * 2 ** np.average(_OCTAVES + excess.clip(-1, 2), weights=weights))
 
 
 def _try(method: Method, card: Card, spots: Sequence[Spot], downsample: float) -> _Trial:
