@@ -20,6 +20,7 @@ PARTS = (
     "view_menu",
     "panels.counts",
     "panels.layers",
+    "editing.parts",
     "help",
 )
 
