@@ -136,13 +136,18 @@ def time_counting(window: MainWindow, model: str, table: Table) -> None:
     window.document.undo()
 
 
-def main(folder: Path, cells: int = 1_000_000, model: str = "section") -> None:
-    os.environ[HOME_VARIABLE] = str(folder / "home")
+def large_review_in(folder: Path, cells: int) -> Path:
     slide_path, review_path = folder / "giant.tif", folder / "large" / "giant.cellseg"
     if not review_path.exists():
         review_path.parent.mkdir(parents=True)
         with open_slide(write_giant_slide(slide_path)) as slide:
             write_large_review(review_path, slide, cells, CELLS_AREA)
+    return review_path
+
+
+def main(folder: Path, cells: int = 1_000_000, model: str = "section") -> None:
+    os.environ[HOME_VARIABLE] = str(folder / "home")
+    review_path = large_review_in(folder, cells)
     table = Table("What", "Measured")
     table.add_row("Launch to the welcome page", f"{launch_ms():.0f} ms")
     bare_path = folder / "bare.tif"

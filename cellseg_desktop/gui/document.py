@@ -14,6 +14,7 @@ from cellseg_desktop.slides import Slide
 
 T = TypeVar("T")
 _REFRESH_WHILE_COUNTING_MS = 250
+_MOST_CHECKED_AT_ONCE = 3000  # selected cells
 
 
 class Document(QObject):
@@ -76,7 +77,8 @@ class Document(QObject):
         self.active_class_changed.emit()
 
     def select(self, ids: ArrayLike = ()) -> None:
-        chosen = np.unique(np.asarray(ids, np.int64))
+        chosen = np.sort(np.asarray(ids, np.int64), axis=None)
+        chosen = chosen[np.diff(chosen, prepend=-1) > 0]  # np.unique takes most of a second for a million
         if not np.array_equal(chosen, self.selection):
             self.selection = chosen
             self.selection_changed.emit()
@@ -144,6 +146,15 @@ class Document(QObject):
         for review in {*old.reviews, *old.repeats} - {*self.case.reviews, *self.case.repeats}:
             review.close()
 
+    def _deselect_the_gone(self) -> None:
+        review, ids = self.review, self.selection
+        if len(ids) <= _MOST_CHECKED_AT_ONCE:
+            self.select(review.columns_with(ids).ids)
+        else:
+            self.run(
+                lambda: review.columns_with(ids).ids, lambda left: self.selection is ids and self.select(left), key=self
+            )
+
     def _attempt(self, action: Callable[[], T]) -> T | None:
         try:
             return action()
@@ -167,6 +178,6 @@ class Document(QObject):
     def _announce(self, review: Review, change: Change) -> None:
         if review is self.review:
             if change.cells and len(self.selection):
-                self.select(review.columns_with(self.selection).ids)
+                self._deselect_the_gone()
             self.edited.emit(change)
         self.case_edited.emit(review, change)

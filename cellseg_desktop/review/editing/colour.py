@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 _SIDE = 160  # working pixels across the patch that is read
 _RAYS = 48
 _RADII = np.geomspace(0.12, 2.0, 56)  # at which an edge is looked for, in usual cell widths
-_BEND = 0.06  # what it costs an outline to change its radius by one step, against the strongest edges
-_FAINTEST_EDGE = 0.35  # in Lab units for each step of radius
-_SIZE_SPREAD = 1.0  # of the logarithm of the radius, around the usual one
+_BEND = 0.12  # what it costs an outline to change its radius by one step, against the strongest edges
+_FAINTEST_EDGE = 0.4  # the root of the Lab units gained in one step of radius
+_UNLIKENESS = 0.3  # how much of an edge is a change of colour; the rest is getting lighter
+_BACKTRACK = 8.0  # Lab units
+_SIZE_SPREAD = 0.8  # of the logarithm of the radius, around the usual one
 
 
 class Patch:
@@ -58,7 +60,7 @@ def similar_around(slide: "Slide", point: Point, radius: float, tolerance: float
 
 def outline_around(slide: "Slide", point: Point, width: float) -> BaseGeometry:
     """The closed edge around a point, of a cell from a quarter to four times `width`. Empty where all is blank."""
-    patch = Patch(slide, point, 2.4 * width, blur=width / 25)
+    patch = Patch(slide, point, 2.4 * width, blur=width / 40)
     centre, shape = np.array(point), shapely.Polygon()
     # Rays from the middle of a cell meet its edge squarely, so each round starts from the last one's middle.
     for _ in range(3):
@@ -74,10 +76,11 @@ def _strongest_ring(patch: Patch, centre: NDArray, width: float) -> BaseGeometry
     rays = np.column_stack([np.cos(angles), np.sin(angles)])
     colours = patch.at(centre + width * _RADII[:, None] * rays[:, None])
     unlike = np.linalg.norm(colours - np.median(colours[:, :8], axis=(0, 1)), axis=2)
-    rise = np.gradient(unlike + colours[..., 0], axis=1) / 2
+    rise = np.gradient(_UNLIKENESS * unlike + (1 - _UNLIKENESS) * colours[..., 0], axis=1)
+    rise = np.sign(rise) * np.sqrt(np.abs(rise))  # or a dark nucleus would outweigh the rim of its cell
     # An edge counts for less when the ray has been further from the cell's colour already: it is a neighbour's.
     behind = np.maximum.accumulate(unlike, axis=1) - unlike
-    edges = rise * np.exp(-behind / 8 - np.log(2 * _RADII) ** 2 / (2 * _SIZE_SPREAD**2))
+    edges = rise * np.exp(-behind / _BACKTRACK - np.log(2 * _RADII) ** 2 / (2 * _SIZE_SPREAD**2))
     steps = _best_loop(np.tanh(edges / max(np.median(edges.max(axis=1)), _FAINTEST_EDGE)))
     if np.median(rise[np.arange(_RAYS), steps]) < _FAINTEST_EDGE:
         return shapely.Polygon()

@@ -7,7 +7,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cellseg_desktop.geometry import Outlines
+from cellseg_desktop.geometry import Box, Outlines
 from cellseg_desktop.geometry.masks import outlines_of_labels
 from cellseg_desktop.review import Cells
 from cellseg_desktop.review.editing import flooding, outlining, painting, reshaping, splitting
@@ -24,7 +24,7 @@ def crowded(path, origin):
     """Round cells with nuclei, a hidden one, a staircase with a hole and two pieces, and a tallied point."""
     review = new_review(path, width=SIDE, height=SIDE)
     centres = np.add([(20, 20), (44, 20), (32, 42), (70, 24)], origin)
-    predict(review, round_cells(centres, 12, [BLUE, BLUE, RED, BLUE], nucleus_radius=6))
+    predict(review, round_cells(centres, 12, [BLUE, BLUE, RED, BLUE], nucleus_radius=6), Box(*origin, 90, 90))
     rows, columns = np.indices((100, 100))
     distance = np.hypot(rows - 72, columns - 60)
     labels = ((distance < 15) & (distance > 4)) | (np.hypot(rows - 72, columns - 85) < 4)
