@@ -56,7 +56,7 @@ def train(data: Path, out: Path, run: Run) -> Model:
     stage, teacher = run.stage("teacher", 0.45), FastNetwork(**TEACHER)
     train_outlines(teacher, source, stage, learning_rate=2e-3)
     stage, student = run.stage("student", 0.55), FastNetwork(**STUDENT)
-    train_outlines(student, source, stage, teacher, learning_rate=6e-3)
+    train_outlines(student, source, stage, teacher, learning_rate=3e-3)
     scores = {
         f"{name}, held out": validate(student, samples, CARD.um_per_px, SEPARATION, only=0)
         for name, samples in validation.items()
