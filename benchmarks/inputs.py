@@ -55,7 +55,7 @@ def write_giant_slide(
                 tile=(TILE, TILE),
                 compression="jpeg",
                 subfiletype=int(level > 0),
-                **_tags(um_per_px * 2**level),
+                **tiff_tags(um_per_px * 2**level),
             )
             pattern = halve(pattern)
     if shared_tiles:
@@ -96,16 +96,16 @@ def write_solid_tissue(
     paths = {form: folder / SOLID_FORMS[form] for form in forms}
     for form, path in paths.items():
         if form == "flat":
-            tifffile.imwrite(path, pixels, **_tags(um_per_px))
+            tifffile.imwrite(path, pixels, **tiff_tags(um_per_px))
         elif form == "tiled":
             options = {"tile": (TILE, TILE), "compression": "jpeg", "compressionargs": {"level": QUALITY}}
-            tifffile.imwrite(path, pixels, **options, **_tags(um_per_px))
+            tifffile.imwrite(path, pixels, **options, **tiff_tags(um_per_px))
         else:
             Image.fromarray(pixels).save(path, quality=QUALITY, compress_level=1)
     return paths
 
 
-def _tags(um_per_px: float) -> dict:
+def tiff_tags(um_per_px: float) -> dict:
     return {
         "photometric": "rgb",
         "resolution": (1e4 / um_per_px,) * 2,

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from shapely.geometry.base import BaseGeometry
+
 from cellseg_desktop.analysis.conventions import Conventions, conventions_of
 from cellseg_desktop.analysis.counts import Counts, count_classes, pooled
 from cellseg_desktop.analysis.fields import counted_area, fields_of
@@ -55,6 +57,7 @@ class Differential:
     fields: int
     fields_checked: int
     partial: bool  # a model has counted only part of the fields
+    without_particles: bool  # some fields were chosen on a smear where none was found
     preliminary: bool
     conventions: Conventions
     scheme_name: str  # the one in use, which differs from the conventions' if that is not on this computer
@@ -79,11 +82,10 @@ def is_marrow(source: ReviewView | Case) -> bool:
     return conventions_of(reviews).load_scheme().is_marrow([each for review in reviews for each in review.classes])
 
 
-def counted_cells(source: ReviewView | Case) -> int:
-    """The denominator alone."""
-    reviews = _snapshots(source)
-    scheme = conventions_of(reviews).load_scheme()
-    return _denominator(_by_kind([_counts_in_fields(review) for review in reviews], scheme))
+def counted_cells(review: ReviewView, area: BaseGeometry | None) -> int:
+    """What the denominator would be if this were the area of the fields."""
+    counts = count_classes(review, area, whole_cells_only=True)
+    return _denominator(_by_kind([counts], conventions_of([review]).load_scheme()))
 
 
 def differential_of(source: ReviewView | Case, conventions: Conventions | None = None) -> Differential:
@@ -91,7 +93,7 @@ def differential_of(source: ReviewView | Case, conventions: Conventions | None =
     reviews = _snapshots(source)
     conventions = conventions or conventions_of(reviews)
     scheme, ranges = conventions.load_scheme(), RANGES.load(conventions.ranges)
-    parts = [_counts_in_fields(review) for review in reviews]
+    parts = [count_classes(review, counted_area(review), whole_cells_only=True) for review in reviews]
     whole = dict(zip(reviews, parts, strict=True))
     fields = [each for each in fields_of(reviews) if not each.dropped]
     by_field = [count_classes(each.review, each.shape, True) if each.region else whole[each.review] for each in fields]
@@ -111,6 +113,7 @@ def differential_of(source: ReviewView | Case, conventions: Conventions | None =
         fields=len(fields),
         fields_checked=checked,
         partial=pooled(by_field).partial,
+        without_particles=any(each.without_particles for each in fields),
         preliminary=preliminary,
         conventions=conventions,
         scheme_name=scheme.name,
@@ -171,10 +174,6 @@ class _Table:
 
 def _snapshots(source: ReviewView | Case) -> list[ReviewView]:
     return [review.snapshot() for review in (source.reviews if isinstance(source, Case) else [source])]
-
-
-def _counts_in_fields(review: ReviewView) -> Counts:
-    return count_classes(review, counted_area(review), whole_cells_only=True)
 
 
 def _kind_of(cell_class: CellClass, scheme: Scheme) -> _Kind:

@@ -16,6 +16,8 @@ from cellseg_desktop.review import NEW, CellColumns, Edit, Kind, Region, ReviewV
 from cellseg_desktop.review.regions import counted_part
 
 R = TypeVar("R", bound=ReviewView)
+_LARGEST_CAMERA_MM2, _LARGEST_CAMERA_PIXELS = 1.0, 30_000_000
+_NO_PARTICLE = "no_particle"
 _LOOKED_OVER = "looked_over"  # the last count before a person looked over the whole picture
 
 
@@ -41,6 +43,11 @@ class Field(Generic[R]):
         """Whether a person has looked it over for missed cells. Counting a picture again takes that back."""
         return self.region.checked if self.region else self.review.details.get(_LOOKED_OVER) == _last_run(self.review)
 
+    @property
+    def without_particles(self) -> bool:
+        """Whether it was chosen on a smear where no marrow particle was found."""
+        return self.region is not None and _NO_PARTICLE in self.region.notes
+
     def accept(self) -> Edit:
         if self.region:
             return Edit("Accept field", regions=(replace(self.region, checked=True, included=True),))
@@ -50,6 +57,12 @@ class Field(Generic[R]):
         """The field stays on the slide, so that it is not chosen again."""
         region = self.region or Region(NEW, "Field 1", self.shape, Kind.RECTANGLE, role=Role.FIELD)
         return Edit("Drop field", regions=(replace(region, included=False, checked=False),))
+
+
+def is_camera_field(review: ReviewView) -> bool:
+    """Whether a picture is small enough to be counted whole."""
+    pixels, size = review.slide.box.area, review.pixel_size
+    return pixels * size.um_per_px**2 / 1e6 <= _LARGEST_CAMERA_MM2 if size else pixels <= _LARGEST_CAMERA_PIXELS
 
 
 def fields_of(reviews: Iterable[R]) -> list[Field[R]]:
@@ -73,10 +86,10 @@ def in_differential(review: ReviewView, cells: CellColumns) -> NDArray[np.bool_]
     return holds(scope, cells.centres) & ~touches_edge(cells, review.slide.box)
 
 
-def add_fields(review: ReviewView, boxes: Sequence[Box]) -> Edit:
-    first = len(marked_fields(review)) + 1
+def add_fields(review: ReviewView, boxes: Sequence[Box], *, without_particles: bool = False) -> Edit:
+    first, notes = len(marked_fields(review)) + 1, {_NO_PARTICLE: True} if without_particles else {}
     regions = tuple(
-        Region(NEW, f"Field {number}", as_shape(box), Kind.RECTANGLE, role=Role.FIELD)
+        Region(NEW, f"Field {number}", as_shape(box), Kind.RECTANGLE, role=Role.FIELD, notes=notes)
         for number, box in enumerate(boxes, first)
     )
     return Edit("Add field" if len(boxes) == 1 else f"Add {len(boxes)} fields", regions=regions)

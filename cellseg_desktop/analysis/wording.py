@@ -4,6 +4,10 @@ from cellseg_desktop.analysis.conventions import FULL_COUNT, SHORT_COUNT
 from cellseg_desktop.analysis.differential import Differential, Ratio, Row
 from cellseg_desktop.analysis.intervals import Estimate
 
+NO_PARTICLE = (
+    "No marrow particle was found. The fields are in the most cellular thin areas instead, "
+    "and the smear may be diluted with blood."
+)
 LIMITS = (
     "The intervals are exact binomial 95% intervals. They cover sampling only, not wrong classes or patchy disease. "
     "Smears understate plasma cells against a biopsy."
@@ -65,6 +69,8 @@ def cautions(differential: Differential) -> list[str]:
         if row.spanned:
             thresholds = " and ".join(f"{each}%" for each in row.spanned)
             notes.append(f"The {row.name} interval spans {thresholds}: more cells are needed to tell which side.")
+    if differential.without_particles:
+        notes.append(NO_PARTICLE)
     if differential.partial:
         notes.append("Partly counted: the model has not covered all of the fields.")
     if differential.cut_by_edge:

@@ -18,6 +18,7 @@ from cellseg_desktop.review.review import SlideMismatchError
 from cellseg_desktop.slides import SLIDE_SUFFIXES, Slide, is_slide_folder, open_slide, slides_in
 
 _MOST_RECENT = 12
+_SHORT_FILTERS = QFileDialog.Option.HideNameFilterDetails
 Opened = tuple[Slide, Review]
 Then = Callable[[], object] | None
 
@@ -50,7 +51,7 @@ class Opener(QObject):
 
     def open(self, path: Path, then: Then = None, *, scene: int | None = None) -> None:
         """`then` is called once the slide is on show."""
-        self._request(path, lambda held: _open_path(path, scene, held), then)
+        self._request(path, lambda held: open_with_review(path, scene, held), then)
 
     def open_member(self, review: Review, then: Then = None) -> None:
         """Move to another review of the case, and stay on the same page."""
@@ -66,6 +67,11 @@ class Opener(QObject):
     def ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of slides", _last_folder()):
             self.open(Path(folder))
+
+    def choose_slides(self, title: str) -> list[Path]:
+        kinds = _file_filter("Slides", SLIDE_SUFFIXES)
+        chosen, _ = QFileDialog.getOpenFileNames(self._window, title, _last_folder(), kinds, options=_SHORT_FILTERS)
+        return [Path(each) for each in chosen]
 
     def _request(
         self, path: Path, work: Callable[[Sequence[Review]], Opened | None], then: Then, keeps_page: bool = False
@@ -130,21 +136,15 @@ class Opener(QObject):
             self.open(path)
 
     def _choose_file(self, title: str, kind: str, suffixes: Sequence[str]) -> Path | None:
-        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in suffixes)
-        chosen, _ = QFileDialog.getOpenFileName(
-            self._window,
-            title,
-            _last_folder(),
-            f"{kind} ({patterns});;All files (*)",
-            options=QFileDialog.Option.HideNameFilterDetails,
-        )
+        kinds = _file_filter(kind, suffixes)
+        chosen, _ = QFileDialog.getOpenFileName(self._window, title, _last_folder(), kinds, options=_SHORT_FILTERS)
         return Path(chosen) if chosen else None
 
     def _open_first_slide(self, folder: Path) -> None:
-        self._request(folder, lambda held: _open_path(_first_slide(folder), None, held), None)
+        self._request(folder, lambda held: open_with_review(_first_slide(folder), None, held), None)
 
 
-def _open_path(path: Path, scene: int | None, held: Sequence[Review]) -> Opened | None:
+def open_with_review(path: Path, scene: int | None, held: Sequence[Review]) -> Opened | None:
     """None for a folder of slides. A review that the window holds is used again, or it would lock itself out."""
     if path.suffix.lower() == SUFFIX:
         return _open_review(path, held)
@@ -187,7 +187,7 @@ def _relink(review_path: Path, slide_path: Path) -> Opened:
 def _start_afresh(slide_path: Path) -> Opened | None:
     with open_slide(slide_path) as slide:
         locate.forget(slide)
-    return _open_path(slide_path, None, ())
+    return open_with_review(slide_path, None, ())
 
 
 def _first_slide(folder: Path) -> Path:
@@ -199,6 +199,11 @@ def _first_slide(folder: Path) -> Path:
 def _note_as_recent(path: Path) -> None:
     paths = dict.fromkeys([path.absolute(), *recent_files()])
     remember("recent", [str(each) for each in paths][:_MOST_RECENT])
+
+
+def _file_filter(kind: str, suffixes: Sequence[str]) -> str:
+    patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in suffixes)
+    return f"{kind} ({patterns});;All files (*)"
 
 
 def _last_folder() -> str:

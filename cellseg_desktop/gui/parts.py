@@ -21,6 +21,8 @@ PARTS = (
     "panels.counts",
     "panels.layers",
     "editing.parts",
+    "gallery.page",
+    "differential.commands",
     "help",
 )
 

@@ -26,7 +26,7 @@ class Toolbox(QObject):
         self.strip = QToolBar("Tools")
         self.strip.setObjectName("tools")
         self.strip.setOrientation(Qt.Orientation.Vertical)
-        self.strip.setIconSize(QSize(22, 22))
+        self.strip.setIconSize(QSize(20, 20))
         self._name, self._tip = label(role="heading"), label(role="muted")
         self._tip.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._bar_layout = row(self._name, spacing=14)
@@ -79,6 +79,6 @@ class Toolbox(QObject):
             tool.shortcut,
             tool.icon,
             tool.tip,
-            enabled_when=lambda: self._view.isVisible() and self._can_use(tool),
+            enabled_when=lambda: self.strip.isVisible() and self._can_use(tool),
             checked_when=lambda: self.current is tool,
         )

@@ -32,6 +32,11 @@ def read_slide_link(file: ReviewFile) -> SlideLink:
         return SlideLink(**_read_json(database, "meta")["slide"])
 
 
+def read_details(file: ReviewFile) -> dict[str, Any]:
+    with file.reading() as database:
+        return _read_json(database, "details")
+
+
 def read_contents(file: ReviewFile, outline_memory: int) -> tuple[Contents, Numbering]:
     """Everything, except that outlines past `outline_memory` bytes stay in the file until they are asked for."""
 

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 from cellseg_desktop.analysis import wording
 from cellseg_desktop.analysis.conventions import Conventions, make_usual, set_conventions
-from cellseg_desktop.analysis.differential import counted_cells, differential_of, is_marrow
+from cellseg_desktop.analysis.differential import differential_of, is_marrow
 from cellseg_desktop.analysis.fields import add_fields, fields_of, in_differential
 from cellseg_desktop.analysis.intervals import percent_of
 from cellseg_desktop.geometry import Box
@@ -115,7 +115,7 @@ def test_cells_cut_by_the_edge_are_left_out(smear):
 def test_only_fields_that_are_not_dropped_count_and_overlaps_count_once(smear):
     review = smear({"blast": 10, "lymphocyte": 30})
     review.apply(add_fields(review, [Box(12, 0, 240, 50), Box(132, 0, 240, 50), Box(612, 0, 120, 50)]))
-    assert counted_cells(review) == in_differential(review, review.columns()).sum() == 20
+    assert differential_of(review).counted == in_differential(review, review.columns()).sum() == 20
     review.apply(fields_of([review])[2].drop())
     differential = differential_of(review)
     assert (differential.counted, differential.fields, differential.blasts.spread) == (15, 2, (50, 100))

@@ -1,5 +1,6 @@
 """The one count that a window runs at a time."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,14 +47,23 @@ class Counter(QObject):
         runs = self._document.review.runs if self._document.is_open else ()
         return runs[-1].model_name if runs else None
 
-    def start(self, model: str | Path, area: Box | BaseGeometry | None = None, **options: Any) -> None:
-        """Count an area of the open slide, or all of it, nearest the view first. `options` are those of `CountJob`."""
+    def start(
+        self,
+        model: str | Path,
+        area: Box | BaseGeometry | None = None,
+        job: "Callable[..., CountJob] | None" = None,
+        **options: Any,
+    ) -> None:
+        """Count an area of the open slide, or all of it, nearest the view first.
+
+        `options` are those of `CountJob`, in whose place `job` makes another kind.
+        """
         from cellseg_desktop.jobs.count_job import CountJob
 
         if not self.can_start:
             return
         self._started += 1
-        self._job = CountJob(
+        self._job = (job or CountJob)(
             self._document.review,
             self._document.slide,
             model,

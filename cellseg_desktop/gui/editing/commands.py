@@ -1,6 +1,7 @@
 """The commands that act on the selection, in the Edit menu and on a right click."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ from cellseg_desktop.gui.editing.select_dialog import SelectDialog
 from cellseg_desktop.gui.editing.separating import Separating
 from cellseg_desktop.gui.tool import Pointer
 from cellseg_desktop.review import CellClass, Cells, Edit, Review
+from cellseg_desktop.review.classes import class_named
 from cellseg_desktop.review.editing import areas, outlining
 from cellseg_desktop.review.editing.choosing import Wanted, cells_wanted, ids_wanted
 from cellseg_desktop.review.editing.painting import fill_holes
@@ -75,7 +77,7 @@ class Commands(QObject):
 
     def _add_selecting(self) -> None:
         editor, view = self._editor, self._editor.view
-        on_slide = partial(Action, enabled_when=view.isVisible)
+        on_slide = partial(Action, enabled_when=self._window.slide_page.isVisible)
 
         def select(wanted: Wanted) -> None:
             editor.run(partial(ids_wanted, editor.review, wanted), self._document.select)
@@ -95,7 +97,7 @@ class Commands(QObject):
 
     def _add_settings(self) -> None:
         editor = self._editor
-        on_slide = partial(Action, enabled_when=editor.view.isVisible)
+        on_slide = partial(Action, enabled_when=self._window.slide_page.isVisible)
 
         def switch(setting: str) -> Action:
             text, key, tip = SWITCHES[setting]
@@ -111,7 +113,7 @@ class Commands(QObject):
 
     def _has(self, least: int) -> Callable[[], bool]:
         document = self._document
-        return lambda: self._editor.view.isVisible() and document.can_edit and len(document.selection) >= least
+        return lambda: self._window.slide_page.isVisible() and document.can_edit and len(document.selection) >= least
 
     def _click(self, pointer: Pointer) -> None:
         if self._window.tools.current is self._window.tools.move_tool:
@@ -133,8 +135,9 @@ class Commands(QObject):
         editor = self._editor
         if len(self._document.selection):
             editor.apply_to_selection(partial(class_edit, cell_class=chosen))
-        (own,) = editor.review.classes_named([(chosen.name, chosen.colour, chosen.counted)])
-        if own in editor.review.classes or editor.apply(partial(Edit, "Add class", classes=(own,))):
+        elif not class_named(editor.review.classes, chosen.name):
+            editor.apply(lambda: replace(class_edit(editor.review, Cells.empty(), chosen), label="Add class"))
+        if own := class_named(editor.review.classes, chosen.name):
             self._document.set_active_class(own.id)
 
     def _delete(self) -> None:

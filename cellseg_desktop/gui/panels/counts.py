@@ -1,11 +1,10 @@
 """The counts panel: every class's count, share and density, for the slide, the view, the case or a region."""
 
-from functools import partial
-
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
 from cellseg_desktop.analysis.counts import MM2, Counts, count_classes
+from cellseg_desktop.analysis.differential import is_marrow
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.widgets import action_button, column, framed, label, row, swatch
 
@@ -94,9 +93,13 @@ class CountsPanel(QWidget):
             scope, review = self.scope.currentData(), self._document.review
             areas = {VIEW: self._view.visible_box} | {each.id: each.shape for each in review.regions}
             source = self._document.case if scope == CASE else review
-            self._document.run(partial(count_classes, source, areas.get(scope)), self._show, key=self)
+            self._document.run(
+                lambda: (count_classes(source, areas.get(scope)), is_marrow(source)),
+                lambda result: self._show(*result),
+                key=self,
+            )
 
-    def _show(self, counts: Counts) -> None:
+    def _show(self, counts: Counts, has_differential: bool) -> None:
         self.total.setText(f"{counts.total:,}")
         # Where only one class was looked for or found, "100%" would say nothing about the specimen.
         has_shares = sum(each.cell_class.counted and each.count > 0 for each in counts.classes) > 1
@@ -109,7 +112,8 @@ class CountsPanel(QWidget):
             for place in range(1, item.columnCount()):
                 item.setTextAlignment(place, _RIGHT)
         self.table.headerItem().setText(_DENSITY, "per mm²" if counts.area_unit == MM2 else "per Mpx")
-        self.table.setColumnHidden(_PERCENT, len(counts.classes) < 2)
+        # A differential leaves some cells out, so its percentages are the only ones shown.
+        self.table.setColumnHidden(_PERCENT, has_differential or len(counts.classes) < 2)
         self.table.verticalScrollBar().setValue(scrolled)
         self.warning.setText(_warning(counts))
         self.warning.setVisible(bool(self.warning.text()))

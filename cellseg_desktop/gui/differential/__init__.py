@@ -1,0 +1,1 @@
+"""From a smear to a checked differential: counting, looking over the fields, and the panel."""

@@ -1,0 +1,184 @@
+"""Grouping pictures as a case, and finding the rest of a case when one of its pictures opens."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+
+from cellseg_desktop.analysis.cases import case_key, case_mates, group_as_case, leave_case
+from cellseg_desktop.analysis.wording import number_of
+from cellseg_desktop.errors import CellsegError, FileError
+from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.gui.opening import open_with_review
+from cellseg_desktop.gui.widgets import Banner, column, label
+from cellseg_desktop.review import Case, Change, Review
+
+_OUTLINE_MEMORY = 32 * 2**20  # for each picture that is not the open one
+_MOST_NAMED = 5
+
+
+class _Grouped(NamedTuple):
+    first: Path
+    problems: list[str]
+
+
+class Cases(QObject):
+    def __init__(self, window: MainWindow, count: Callable[[], object]) -> None:
+        """`count` is called once newly grouped pictures are open as a case."""
+        super().__init__(window)
+        self._window, self._document, self._count = window, window.document, count
+        self._grouping = self._looking = self._look_again = self._counts_next = False
+        self._key_found: tuple[str, str] | None = None
+        self.notes = Banner()
+        window.add_strip(self.notes)
+        window.document.opened.connect(self._follow_opened)
+        window.document.case_edited.connect(self._follow_edit)
+
+    def ask_for_pictures(self) -> None:
+        if paths := self._window.opener.choose_slides("Choose the pictures of one case"):
+            self._ask_for_names(paths)
+
+    def ask_for_more(self) -> None:
+        review = self._document.review
+        if paths := self._window.opener.choose_slides("Add pictures to this case"):
+            if case_key(review.details):
+                self.group([review.path, *paths], review.details["case_id"], review.details.get("specimen") or "")
+            else:
+                self._ask_for_names([review.path, *paths])
+
+    def group(self, paths: Sequence[Path], case_id: str, specimen: str) -> None:
+        self._window.notify(f"Opening {number_of(len(paths), 'picture')}…")
+        self._grouping = True
+        work = partial(_group, paths, case_id, specimen, self._document.case.reviews)
+        self._window.background.run(work, self._open, self._fail)
+
+    def take_out(self) -> None:
+        self._document.apply(leave_case())
+
+    def _ask_for_names(self, paths: Sequence[Path]) -> None:
+        dialog = CaseDialog(self._window, paths)
+        dialog.accepted.connect(
+            lambda: self.group(paths, dialog.case_id.text().strip(), dialog.specimen.text().strip())
+        )
+        dialog.open()
+
+    def _open(self, grouped: _Grouped) -> None:
+        def find_and_count() -> None:
+            named, more = grouped.problems[:_MOST_NAMED], len(grouped.problems) - _MOST_NAMED
+            self.notes.say("\n".join([f"Left out: {each}" for each in named] + [f"And {more} more."] * (more > 0)))
+            self._counts_next = True
+            if not self._looking:
+                self._find()
+
+        self._grouping = False
+        self._window.opener.open(grouped.first, find_and_count)
+
+    def _follow_opened(self) -> None:
+        if len(self._document.case.reviews) <= 1:
+            self.notes.hide()
+            self._counts_next = False
+            self._find()
+
+    def _follow_edit(self, review: Review, change: Change) -> None:
+        keys = {case_key(each.details) for each in self._document.case.reviews}
+        if change.details and (len(keys) > 1 or self._key_found != case_key(review.details)):
+            self._find()
+
+    def _find(self) -> None:
+        """One search at a time, since a review that is opened twice is read-only the second time."""
+        self._look_again = self._looking
+        if self._document.is_open and not (self._looking or self._grouping):
+            review, case = self._document.review, self._document.case
+            self._looking, self._key_found = True, case_key(review.details)
+            self._window.background.run(partial(_members, review, case), partial(self._pool, case), self._fail)
+
+    def _pool(self, case: Case, members: list[Review]) -> None:
+        self._looking = False
+        if self._document.case is not case or self._look_again:
+            for review in set(members) - set(case.reviews):
+                review.close()
+            self._find()
+            return
+        if set(members) != set(case.reviews):
+            if set(case.reviews) - set(members):
+                self._window.counter.stop()
+            self._document.set_case(members)
+        if self._counts_next:
+            self._counts_next = False
+            self._count()
+
+    def _fail(self, error: Exception) -> None:
+        self._looking = self._grouping = False
+        self._window.show_error(error)
+
+
+class CaseDialog(QDialog):
+    def __init__(self, parent: QWidget, paths: Sequence[Path]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Group pictures as a case")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(440)
+        # Not the folder's name, which would pool two patients whose pictures share a folder.
+        self.case_id, self.specimen = QLineEdit(paths[0].stem, maxLength=200), QLineEdit("aspirate", maxLength=200)
+        self.case_id.selectAll()
+        form = QFormLayout()
+        form.addRow("Case id", self.case_id)
+        form.addRow("Specimen", self.specimen)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        group = buttons.addButton("Group and count", QDialogButtonBox.ButtonRole.AcceptRole)
+        group.setDefault(True)
+        self.case_id.textChanged.connect(lambda text: group.setEnabled(bool(text.strip())))
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        heading = label(f"{number_of(len(paths), 'picture')}, one differential", "heading")
+        note = label("Pictures in this folder that have the same case id and specimen join them.", "muted", wrap=True)
+        self.setLayout(column(heading, form, note, None, buttons, margin=20, spacing=12))
+
+
+def _members(review: Review, case: Case) -> list[Review]:
+    """The reviews that belong with this one now, by name. Those that the case lacks are opened."""
+    key = case_key(review.details)
+    members = [each for each in case.reviews if each is review or (key and case_key(each.details) == key)]
+    with ExitStack() as on_failure:
+        for path in case_mates(review, {each.path.resolve() for each in case.reviews}):
+            mate = on_failure.enter_context(Review.open(path, outline_memory=_OUTLINE_MEMORY))
+            if any(each.slide.fingerprint == mate.slide.fingerprint for each in members):
+                mate.close()
+            else:
+                members.append(mate)
+        on_failure.pop_all()
+    return sorted(members, key=lambda each: each.slide.name)
+
+
+def _group(paths: Sequence[Path], case_id: str, specimen: str, held: Sequence[Review]) -> _Grouped:
+    """A picture that cannot join is reported, and the rest go on."""
+    members: list[Review] = []
+    problems = []
+    with ExitStack() as stack:
+        for path in paths:
+            try:
+                slide, review = open_with_review(path, None, [*held, *members])
+                slide.close()
+                if review not in (*held, *members):
+                    stack.callback(review.close)
+                _check_can_join(path, review, members, {"case_id": case_id, "specimen": specimen})
+                members.append(review)
+            except FileError as error:
+                problems.append(f"{Path(error.path).name} {error.cause}.")
+        if not members:
+            raise CellsegError(f"No picture could be grouped: {problems[0]}")
+        Case(members).apply(group_as_case(members, case_id, specimen))
+    return _Grouped(members[0].slide_path or members[0].path, problems)
+
+
+def _check_can_join(path: Path, review: Review, members: Sequence[Review], details: dict[str, str]) -> None:
+    if any(each.slide.fingerprint == review.slide.fingerprint for each in members):
+        raise FileError(path, "is a picture that the case has already")
+    if case_key(review.details) not in (None, case_key(details)):
+        raise FileError(path, f"belongs to case {review.details['case_id']}; open it and take it out of that first")
+    if review.read_only:
+        raise FileError(path, f"has a review that {review.read_only_reason}")

@@ -1,0 +1,90 @@
+"""Editing a class scheme or a set of reference ranges as a table."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QLineEdit,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from cellseg_desktop.analysis.rule_files import RuleFiles
+from cellseg_desktop.errors import CellsegError
+from cellseg_desktop.gui.widgets import button, column, label, row
+
+
+class RuleEditor(QDialog):
+    """A shipped table is saved as the user's own copy. There is always an empty row to add to."""
+
+    saved = Signal(str)
+
+    def __init__(self, parent: QWidget, files: RuleFiles, name: str, title: str, advice: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(200 * len(files.columns), 620)
+        self._files, path = files, files.paths().get(name)
+        self._own_name = name if path is None or path.parent == files.own_folder else None
+        self.name = QLineEdit(self._own_name or f"{name} (edited)", accessibleName="Name")
+        self.table = QTableWidget(1, len(files.columns), accessibleName=title)
+        self.table.setHorizontalHeaderLabels([each.capitalize() for each in files.columns])
+        self.table.horizontalHeader().setStretchLastSection(True)
+        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.table.setColumnWidth(0, 200)
+        self.table.setWordWrap(False)
+        self.table.itemChanged.connect(lambda item: self.table.setRowCount(max(self.table.rowCount(), item.row() + 2)))
+        self.fault = label(role="warning", wrap=True)
+        self.fault.hide()
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self._save)
+        buttons.rejected.connect(self.reject)
+        remove = button("Remove row", self._remove_row)
+        tools = row(button("Load a CSV file…", self._ask_for_file), remove, None, buttons)
+        help_line = label(advice, "muted", wrap=True)
+        self.setLayout(column(row(label("Name"), self.name), self.table, help_line, self.fault, tools, margin=20))
+        if path:
+            self._load(path)
+
+    def _ask_for_file(self) -> None:
+        if chosen := QFileDialog.getOpenFileName(self, "Load a table", "", "CSV (*.csv *.tsv *.txt)")[0]:
+            self.name.setText(Path(chosen).stem)
+            self._load(Path(chosen))
+
+    def _load(self, path: Path) -> None:
+        try:
+            lines = self._files.lines_in(path)
+        except CellsegError as error:
+            self._complain(error)
+            return
+        self.fault.hide()
+        self.table.clearContents()
+        self.table.setRowCount(len(lines) + 1)
+        for number, line in enumerate(lines):
+            for place, value in enumerate(line.values):
+                self.table.setItem(number, place, QTableWidgetItem(value))
+
+    def _remove_row(self) -> None:
+        if self.table.currentRow() < self.table.rowCount() - 1:
+            self.table.removeRow(self.table.currentRow())
+
+    def _save(self) -> None:
+        name, table = self.name.text().strip(), self.table
+        items = ([table.item(number, at) for at in range(table.columnCount())] for number in range(table.rowCount()))
+        try:
+            if name != self._own_name and name.casefold() in map(str.casefold, self._files.paths()):
+                raise CellsegError(f"There is already a table called “{name}”. Give this one another name.")
+            self._files.save(name, [[item.text() if item else "" for item in line] for line in items])
+        except CellsegError as error:
+            self._complain(error)
+            return
+        self.saved.emit(name)
+        self.accept()
+
+    def _complain(self, error: CellsegError) -> None:
+        self.fault.setText(str(error))
+        self.fault.show()

@@ -1,0 +1,1 @@
+"""Pictures of the cells by class, to confirm and correct."""
