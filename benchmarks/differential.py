@@ -7,6 +7,7 @@ FIELDS is a folder of marrow camera fields and BLOOD one of fields of red cells,
 
 import argparse
 import os
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -109,11 +110,13 @@ def time_differential(path: Path, model: str) -> None:
 def time_gallery(path: Path, cells: int) -> None:
     from PySide6.QtWidgets import QApplication
 
+    from cellseg_desktop.gui.app import THREAD_TURN_SECONDS
     from cellseg_desktop.gui.gallery.page import GalleryPage
     from cellseg_desktop.gui.parts import build_window
     from tests.support.smears import WORKED_CASE, predict_classes
     from tests.support.window import open_path, press_keys, settle
 
+    sys.setswitchinterval(THREAD_TURN_SECONDS)
     application = QApplication.instance() or QApplication([])
     window = build_window()
     window.show()

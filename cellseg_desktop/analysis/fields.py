@@ -67,7 +67,7 @@ def is_camera_field(review: ReviewView) -> bool:
 
 def fields_of(reviews: Iterable[R]) -> list[Field[R]]:
     """Dropped ones too."""
-    return [Field(review, region) for review in reviews for region in marked_fields(review) or [None]]
+    return [Field(review, region) for review in reviews for region in marked_fields(review) or (None,)]
 
 
 def marked_fields(review: ReviewView) -> Sequence[Region]:

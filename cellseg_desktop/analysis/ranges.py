@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cellseg_desktop.analysis.rule_files import Line, RuleFiles
-from cellseg_desktop.analysis.schemes import CLASS_HEADINGS, Scheme, spelling_key
+from cellseg_desktop.analysis.schemes import CLASS_HEADINGS, Lineage, Scheme, SchemeClass, spelling_key
 from cellseg_desktop.errors import CellsegError
 
 USUAL_RANGES = "University of Iowa, adults"
 _RATIO_NAMES = frozenset(map(spelling_key, ("M:E", "M:E ratio", "ME ratio", "myeloid to erythroid ratio")))
-_NUMBER = re.compile(r"(\d+[.,]?\d*|[.,]\d+)\s*%?")
+_NUMBER = re.compile(r"((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?)\s*%?")
 
 
 class Range(NamedTuple):
@@ -32,8 +32,15 @@ class Ranges:
         """The range under this name, or under the only other that the scheme takes for the same class."""
         key, entry = spelling_key(name), scheme.named(name)
         same = [limits for given, limits in self.by_class.items() if spelling_key(given) == key]
-        alike = same or [limits for given, limits in self.by_class.items() if entry and scheme.named(given) is entry]
+        alike = same or [limits for given, limits in self.by_class.items() if _alike(scheme.named(given), entry)]
         return alike[0] if len(alike) == 1 else None
+
+
+def _alike(one: SchemeClass | None, other: SchemeClass | None) -> bool:
+    """Tables say "blasts" and "myeloblasts" for the same range."""
+    if one is None or other is None:
+        return False
+    return one is other or {one.lineage, other.lineage} == {Lineage.BLAST, Lineage.MYELOBLAST}
 
 
 def _parse(name: str, lines: Sequence[Line]) -> Ranges:

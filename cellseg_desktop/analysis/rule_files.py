@@ -59,7 +59,13 @@ class RuleFiles(Generic[T]):
                 raise FileError(path, f"is not a CSV table: {error}") from error
             for top, heading in enumerate(rows):
                 if places := self._places(heading):
-                    lines = (_line(number, row, places) for number, row in enumerate(rows[top + 1 :], top + 2))
+                    body = dict(enumerate(rows[top + 1 :], top + 2))
+                    if wide := next((number for number, row in body.items() if any(row[len(heading) :])), None):
+                        cause = (
+                            f"has more values than there are columns; put quotes around any that holds “{delimiter}”"
+                        )
+                        raise FileError(path, f"row {wide} {cause}")
+                    lines = (_line(number, row, places) for number, row in body.items())
                     return [line for line in lines if any(line.values) and not self._places(line.values)]
         raise FileError(path, f"has no heading row with the columns {', '.join(self.columns)}")
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from unicodedata import normalize
 
 from cellseg_desktop.analysis.rule_files import Line, RuleFiles
 from cellseg_desktop.errors import CellsegError
@@ -65,7 +66,7 @@ class Scheme:
 @lru_cache(4096)
 def spelling_key(name: str) -> str:
     """What is left of a name without case, punctuation, plurals, the order of words and the word "cell"."""
-    words = {word.removesuffix("s") for word in re.findall(r"[^\W_]+", name.casefold())}
+    words = {word.removesuffix("s") for word in re.findall(r"[^\W_]+", normalize("NFKC", name).casefold())}
     return " ".join(sorted(words - {"cell"} or words)) or name
 
 

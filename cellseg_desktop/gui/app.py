@@ -14,7 +14,7 @@ from cellseg_desktop.gui.parts import build_window
 from cellseg_desktop.gui.theme import application_icon
 
 # At Python's usual 5 ms, one frame would wait many times over for the threads that make tiles.
-_THREAD_TURN_SECONDS = 0.0002
+THREAD_TURN_SECONDS = 0.0002
 
 
 class Application(QApplication):
@@ -49,5 +49,5 @@ def run(path: str | Path | None = None, count_sample: bool = False) -> int:
 
 def share_the_interpreter() -> None:
     """Keep other threads, and collections of all that was imported, from stalling the event loop."""
-    sys.setswitchinterval(_THREAD_TURN_SECONDS)
+    sys.setswitchinterval(THREAD_TURN_SECONDS)
     gc.freeze()

@@ -104,6 +104,12 @@ class MainWindow(QMainWindow):
                 if (tab := tabs.widget(index)) and tab.isAncestorOf(panel):
                     tabs.setCurrentIndex(index)
 
+    def make_room_for_results(self) -> None:
+        """Leave the lower group of panels no more than a quarter of the side."""
+        upper, lower = self._side.sizes()
+        lower_now = min(lower, (upper + lower) // 4)
+        self._side.setSizes([upper + lower - lower_now, lower_now])
+
     def add_page(
         self,
         title: str,

@@ -1,6 +1,7 @@
 """Small widgets that every panel is built from. Their roles are styled in resources/window.qss."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QBoxLayout, QFrame, QLabel, QLayout, QPushButton, 
 
 from cellseg_desktop.gui.theme import icon
 
+W = TypeVar("W", bound=QWidget)
 Part = QWidget | QLayout | None
 
 
@@ -17,6 +19,12 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setProperty("role", role)
     widget.setWordWrap(wrap)
+    return widget
+
+
+def named(widget: W, name: str) -> W:
+    """The same widget, with a name for screen readers."""
+    widget.setAccessibleName(name)
     return widget
 
 

@@ -1,9 +1,7 @@
 """Counting for a differential: chosen fields of a whole smear, or every picture of a case."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +9,7 @@ import shapely
 
 from cellseg_desktop.analysis.differential import counted_cells
 from cellseg_desktop.analysis.fields import add_fields, marked_fields
+from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.jobs import progress
 from cellseg_desktop.jobs.count import Count, Settings
@@ -41,21 +40,21 @@ class FieldQuota:
     """Tells a count when `wanted` cells lie in the fields that it has finished and in those marked before."""
 
     def __init__(self, review: Review, search: "Search", wanted: int) -> None:
-        self._review, self._search, self._wanted = review, search, wanted
+        self.review, self._search, self._wanted = review, search, wanted
         self._before = [region.shape for region in marked_fields(review) if region.included]
         self.taken: list[Box] = []
         self.reached = False
 
     def enough(self) -> bool:
         """Ask only when a field has just been finished, so that none is taken in part."""
-        centres = np.array([tile.centre for tile in self._review.runs[-1].tiles])
+        centres = np.array([tile.centre for tile in self.review.runs[-1].tiles])
         self.taken = [box for box in self._search.fields if box.holds(centres).any()]
         area = shapely.union_all([*self._before, *(shapely.box(*box.bounds) for box in self.taken)])
-        self.reached = counted_cells(self._review, area) >= self._wanted
+        self.reached = counted_cells(self.review, area) >= self._wanted
         return self.reached
 
     def mark_taken(self) -> Edit:
-        return add_fields(self._review, self.taken, without_particles=not self._search.particles)
+        return add_fields(self.review, self.taken, without_particles=not self._search.particles)
 
 
 class CaseCountJob(CountJob):
@@ -67,28 +66,38 @@ class CaseCountJob(CountJob):
         self._case, self._waiting = case, waiting
 
     def _count_with(self, model: Model) -> Outcome:
-        cells, notes, outcome = 0, dict[str, None](), Outcome()
+        """A picture that cannot be read or saved is named in the notes, and the rest go on."""
+        total = Outcome()
         for number, review in enumerate(self._waiting):
-            with ExitStack() as stack:
-                slide = self._slide if review is self._review else stack.enter_context(review.open_slide())
-                outcome = Count(
-                    review,
-                    slide,
-                    Settings(model, self._device),
-                    shared_worker().submit,
-                    estimate=partial(self._shared_estimate, review, model),
-                    on_progress=partial(self._report, number),
-                    cancelled=self._cancelled,
-                ).run()
-            cells += outcome.cells
-            notes |= dict.fromkeys(f"{review.slide.name}: {note}" for note in outcome.notes)
-            if outcome.error or outcome.cancelled:
+            outcome = self._count_picture(number, review, model)
+            notes = [f"{review.slide.name}: {note}" for note in outcome.notes]
+            if isinstance(outcome.error, FileError):
+                notes.append(f"Not counted: {outcome.error}.")
+                outcome = outcome._replace(error=None)
+            total = outcome._replace(cells=total.cells + outcome.cells, notes=(*total.notes, *notes))
+            if total.error or total.cancelled:
                 break
-        return outcome._replace(cells=cells, notes=tuple(notes))
+        return total
+
+    def _count_picture(self, number: int, review: Review, model: Model) -> Outcome:
+        try:
+            slide = review.open_slide()
+        except FileError as error:
+            return Outcome(error=error)
+        with slide:
+            return Count(
+                review,
+                slide,
+                Settings(model, self._device),
+                shared_worker().submit,
+                estimate=partial(self._shared_estimate, review, model),
+                on_progress=partial(self._report, number),
+                cancelled=self._cancelled,
+            ).run()
 
     def _shared_estimate(self, review: Review, model: Model, estimator: Estimator) -> float | None:
         alike = [each for each in self._case if each.slide.box == review.slide.box and not each.pixel_size]
-        paths: list[Path] = [path for each in alike if (path := each.slide_path)]
+        paths = [path for each in alike if (path := each.slide_path)]
         return next(filter(None, (stored_estimate(each, model) for each in alike)), None) or estimator(paths)
 
     def _report(self, number: int, step: Progress) -> None:

@@ -65,7 +65,7 @@ def _in_turn(smear: SmearMap) -> Iterator[Box]:
     zones = (corners - corners.min(axis=0)) * _ZONES // (np.ptp(corners, axis=0) + 1) @ (1, _ZONES)
     groups = smear.particle[near] if smear.particles else zones
     # Past the usual richness, more nuclei mean a thicker smear and not a better one.
-    merit = np.minimum(richness, np.percentile(richness, 75)) / (1 + smear.distance[near] / _REACH)
+    merit = np.minimum(richness, np.percentile(richness, 60)) / (1 + smear.distance[near] / _REACH)
     order = np.lexsort((np.random.default_rng(0).random(len(near)), -merit, groups))
     turns = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     for index in near[order[np.argsort(turns, kind="stable")]]:

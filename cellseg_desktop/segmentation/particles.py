@@ -51,7 +51,8 @@ def map_smear(slide: Slide, um_per_px: float, side: int) -> SmearMap:
     particles, count = _particles_among(dark & (green - blue > _VIOLET) & (green > 0.75 * red))
     # Red cells let red through, so they add nothing here.
     richness = _by_square(np.maximum(np.minimum(red, green) - blue, 0))
-    row, column = np.nonzero((_by_square(dark) == 0) & (_by_square(green) > _STAINED) & (richness > 0))
+    rimmed = cv2.dilate(dark.view(np.uint8), np.ones((3, 3), np.uint8))
+    row, column = np.nonzero((_by_square(rimmed) == 0) & (_by_square(green) > _STAINED) & (richness > 0))
     distance, nearest = (each[_STEPS // 2 :: _STEPS, _STEPS // 2 :: _STEPS] for each in _nearest(particles))
     corners = np.column_stack([column, row]) * side
     return SmearMap(
@@ -76,9 +77,8 @@ def _particles_among(clumps: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], int]
     mask = cv2.morphologyEx(clumps.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
     widths, areas = np.zeros(count), stats[:, cv2.CC_STAT_AREA]
-    np.maximum.at(
-        widths, labels[mask > 0], 2 * cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1][mask > 0]
-    )
+    depths = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    np.maximum.at(widths, np.asarray(labels[mask > 0], np.intp), 2 * depths[mask > 0])
     fitting = np.flatnonzero((widths >= _SMALLEST_PARTICLE) & (areas < _LONGEST_PARTICLE * widths**2))
     largest = fitting[np.argsort(-areas[fitting])[:_MOST_PARTICLES]]
     return np.isin(labels, largest), len(largest)

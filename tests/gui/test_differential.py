@@ -1,4 +1,6 @@
+import itertools
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -7,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QPushButton
 
+from cellseg_desktop.analysis.differential import differential_of
 from cellseg_desktop.analysis.fields import marked_fields
 from cellseg_desktop.analysis.ranges import RANGES, USUAL_RANGES
 from cellseg_desktop.geometry import Box
@@ -18,12 +21,13 @@ from cellseg_desktop.gui.differential.panel import DifferentialPanel
 from cellseg_desktop.gui.differential.rule_editor import RuleEditor
 from cellseg_desktop.gui.gallery.page import GalleryPage
 from cellseg_desktop.gui.panels.counts import CountsPanel
+from cellseg_desktop.gui.widgets import Banner
 from cellseg_desktop.jobs import count_job, differential, tasks
 from cellseg_desktop.segmentation.model_folder import own_models_folder
 from tests.support.counting import drawn, lattice, saved
 from tests.support.gallery import pick_class
 from tests.support.slides import write_picture, write_slide
-from tests.support.smears import TAIL_FROM, WORKED_CASE, drawn_marrow_smear, marrow_model, predict_classes
+from tests.support.smears import PARTICLES, TAIL_FROM, WORKED_CASE, drawn_marrow_smear, marrow_model, predict_classes
 from tests.support.window import LEFT, click, dialog, drag, open_path, press_keys, settle, trigger, wait_until
 
 
@@ -210,3 +214,42 @@ def test_ranges_are_edited_under_a_new_name_and_conventions_are_kept(window):
     panel.recalculate()
     assert panel_of(window).differential is None
     assert "row 2" in panel.advice.text()
+
+
+def test_a_picture_that_has_gone_is_named_and_the_rest_are_counted(empty_window, method, camera_fields, monkeypatch):
+    window, (paths, _) = empty_window, camera_fields
+    group(window, monkeypatch, paths, "M-17")
+    for _ in paths:
+        press_keys(window, "Ctrl+Z")
+    paths[1].unlink()
+    assert panel_of(window).next_step.text() == "Count 3 pictures"
+    press_keys(window, "Ctrl+5")
+    result = panel_of(window).differential
+    assert (result.listed, result.partial) == (24, True)
+    assert any("b.png" in each.message.text() for each in window.findChildren(Banner) if each.isVisible())
+
+
+def test_two_smears_of_a_case_share_the_500_cells(empty_window, method, tmp_path, monkeypatch):
+    picture = drawn_marrow_smear(1600, 1400, PARTICLES[:1])
+    paths = [write_slide(tmp_path / f"{n}.tif", picture[n:], um_per_px=1, compression=None) for n in (0, 8)]
+    group(empty_window, monkeypatch, paths, "M-19")
+    wait_until(lambda: all(map(marked_fields, empty_window.document.case.reviews)))
+    assert 500 <= panel_of(empty_window).differential.counted < 540
+    assert all(200 < differential_of(each).counted < 300 for each in empty_window.document.case.reviews)
+
+
+def test_a_cancelled_count_marks_only_the_fields_that_it_finished(empty_window, method, tmp_path):
+    window, windows_seen = empty_window, itertools.count(1)
+    open_smear(window, tmp_path / "smear.tif", width=1600, height=1400, particles=PARTICLES[:1])
+
+    def cancel_midway():
+        if next(windows_seen) == 8:
+            while len(window.document.review.runs[-1].tiles) < 3:
+                time.sleep(0.01)
+            window.counter.cancel()
+
+    method.before_each = cancel_midway
+    press_keys(window, "Ctrl+5")
+    result = panel_of(window).differential
+    assert (0 < result.counted < 500, result.partial) == (True, False)
+    assert result.fields == len(marked_fields(window.document.review))

@@ -161,7 +161,9 @@ def _group(paths: Sequence[Path], case_id: str, specimen: str, held: Sequence[Re
     with ExitStack() as stack:
         for path in paths:
             try:
-                slide, review = open_with_review(path, None, [*held, *members])
+                if not (opened := open_with_review(path, None, [*held, *members])):
+                    raise FileError(path, "is a folder")
+                slide, review = opened
                 slide.close()
                 if review not in (*held, *members):
                     stack.callback(review.close)

@@ -10,7 +10,7 @@ from cellseg_desktop.analysis.ranges import RANGES
 from cellseg_desktop.analysis.rule_files import RuleFiles
 from cellseg_desktop.analysis.schemes import SCHEMES, Lineage
 from cellseg_desktop.gui.differential.rule_editor import RuleEditor
-from cellseg_desktop.gui.widgets import button, column, row
+from cellseg_desktop.gui.widgets import button, column, named, row
 
 _SCHEME_HELP = f"Lineages: {', '.join(Lineage)}. “Counted” is yes or no. Separate other names with |."
 _RANGES_HELP = "Percentages of the counted cells. The row “M:E ratio” is the range of that ratio."
@@ -22,13 +22,15 @@ class ConventionsDialog(QDialog):
         self.setWindowTitle("Conventions of the differential")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(500)
-        self.scheme, self.ranges = QComboBox(accessibleName="Class scheme"), QComboBox(accessibleName="Ranges")
+        self.scheme, self.ranges = named(QComboBox(), "Class scheme"), named(QComboBox(), "Ranges")
         self.target = QComboBox()
         self.target.addItem(f"{FULL_COUNT}, when a percentage decides something", FULL_COUNT)
         self.target.addItem(f"{SHORT_COUNT}, otherwise", SHORT_COUNT)
         self.target.setCurrentIndex(now.target == SHORT_COUNT)
-        self.monocytes = QCheckBox("Monocytes and promonocytes are myeloid", checked=now.with_monocytes)
-        self.blasts = QCheckBox("The blasts of this case are myeloblasts", checked=now.blasts_are_myeloid)
+        self.monocytes = QCheckBox("Monocytes and promonocytes are myeloid")
+        self.monocytes.setChecked(now.with_monocytes)
+        self.blasts = QCheckBox("The blasts of this case are myeloblasts")
+        self.blasts.setChecked(now.blasts_are_myeloid)
         self.as_usual = QCheckBox("Use these for other cases too, except what the blasts are")
         form = QFormLayout(verticalSpacing=10)
         form.addRow("Classes", self._chooser(self.scheme, SCHEMES, now.scheme, "Class scheme", _SCHEME_HELP))

@@ -74,7 +74,7 @@ class DifferentialCount(QObject):
         if self._document.apply(add_fields(review, [box])):
             self._document.run(
                 lambda: _smear_model(review) if needs_count(review, box) else None,
-                lambda model: model and self._counter.start(model.folder, box),
+                lambda model: self._counter.start(model.folder, box) if model else None,
             )
 
     def _set_searching(self, searching: bool) -> None:
@@ -84,6 +84,9 @@ class DifferentialCount(QObject):
 
     def _is_open(self, slide: Slide) -> bool:
         return self._document.is_open and self._document.slide is slide
+
+    def _is_on_show(self, quota: "FieldQuota") -> bool:
+        return self._document.is_open and self._document.review is quota.review
 
     def _fail(self, slide: Slide, error: Exception) -> None:
         self._set_searching(False)
@@ -114,8 +117,8 @@ class DifferentialCount(QObject):
     def _conclude(self, outcome: Outcome) -> None:
         quota, on_pictures, self._quota, self._on_pictures = self._quota, self._on_pictures, None, False
         if quota and quota.taken:
-            self._document.apply(quota.mark_taken())
-        if outcome.error or outcome.cancelled:
+            self._document.apply_to_case({quota.review: quota.mark_taken()})
+        if outcome.error or outcome.cancelled or (quota and not self._is_on_show(quota)):
             return
         if quota and not quota.reached and outcome.cells:
             self.start(self._wanted)
@@ -134,7 +137,7 @@ class DifferentialCount(QObject):
     def _paint_fields(self, painter: QPainter, _pixel: float) -> None:
         """They become regions, in one undo step, when the count ends."""
         path = QPainterPath()
-        for box in self._quota.taken if self._quota else ():
+        for box in self._quota.taken if self._quota and self._is_on_show(self._quota) else ():
             path.addRect(QRectF(*box))
         draw_guide(painter, path)
 

@@ -45,7 +45,7 @@ class FieldPass(QFrame):
         window.view.installEventFilter(self)
         window.view.add_painter(self._paint, height=25)
         window.view.clicked.connect(self._click)
-        window.page_changed.connect(lambda: window.slide_page.isVisible() or self.hide())
+        window.page_changed.connect(lambda: self.setVisible(self.isVisible() and window.slide_page.isVisible()))
         window.document.case_changed.connect(self.hide)
         window.document.changed.connect(self._describe)
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QProgressBar, QToolButton, QWidget
 
 from cellseg_desktop.analysis import wording
+from cellseg_desktop.analysis.conventions import FULL_COUNT, conventions_of
 from cellseg_desktop.analysis.differential import Differential, Row, differential_of, is_marrow
 from cellseg_desktop.analysis.fields import is_camera_field
 from cellseg_desktop.errors import CellsegError
@@ -15,7 +16,7 @@ from cellseg_desktop.gui.differential.counting import MORE_CELLS, DifferentialCo
 from cellseg_desktop.gui.differential.table import ARROWS, DifferentialTable
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.theme import icon
-from cellseg_desktop.gui.widgets import action_button, button, column, framed, label, row
+from cellseg_desktop.gui.widgets import action_button, button, column, framed, label, named, row
 from cellseg_desktop.review import Case
 
 _INTRODUCTION = (
@@ -25,7 +26,7 @@ _INTRODUCTION = (
 
 
 class Commands(NamedTuple):
-    count: QAction
+    count_cells: QAction
     gallery: QAction
     look_over: QAction
     draw_field: QAction
@@ -38,6 +39,7 @@ class Commands(NamedTuple):
 class _State(NamedTuple):
     differential: Differential | None = None
     waiting: int = 0  # pictures that are not counted yet
+    target: int = FULL_COUNT
     fault: str = ""
 
 
@@ -62,21 +64,22 @@ class DifferentialPanel(QWidget):
         case = self._document.case
         if case.reviews:
             self._list_pictures()
-            self._window.background.run(
-                partial(_state_of, case), lambda state: case is self._document.case and self._show(state), key=self
-            )
+            self._window.background.run(partial(_state_of, case), partial(self._show_if_open, case), key=self)
+
+    def _show_if_open(self, case: Case, state: _State) -> None:
+        if case is self._document.case:
+            self._show(state)
 
     def _lay_out(self) -> None:
         commands = self._commands
         self.counted, self.target, self.status = label(role="title"), label(role="muted"), label(role="warning")
-        self.progress = QProgressBar(accessibleName="Cells counted")
-        self.next_step = button("", lambda: self._next and self._next.trigger(), "primary")
-        self.pictures = QComboBox(accessibleName="Pictures of the case")
+        self.progress = named(QProgressBar(), "Cells counted")
+        self.next_step = button("", lambda: self._next.trigger() if self._next else None, "primary")
+        self.pictures = named(QComboBox(), "Pictures of the case")
         self.pictures.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.pictures.activated.connect(lambda at: self._window.opener.open_member(self._document.case.reviews[at]))
-        more = QToolButton(
-            accessibleName="More for the differential", toolTip="Count more, fields, case and conventions"
-        )
+        more = named(QToolButton(), "More for the differential")
+        more.setToolTip("Count more, fields, case and conventions")
         more.setIcon(icon("mdi6.dots-vertical"))
         more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         more.setMenu(menu := QMenu(more))
@@ -107,13 +110,15 @@ class DifferentialPanel(QWidget):
         is_news, self._state, differential = self.differential is None, state, state.differential
         for part in (self._head, self._body):
             part.setVisible(differential is not None)
-        for part in (self.advice, self._group):
-            part.setVisible(differential is None)
+        for offer in (self.advice, self._group):
+            offer.setVisible(differential is None)
+        self._commands.count_cells.setText(f"Count {state.target} cells")
         self.advice.setText(state.fault or _INTRODUCTION)
         if differential:
             self._show_numbers(differential)
             if is_news:
                 self._window.show_panel(self)
+                self._window.make_room_for_results()
         self._offer_next_step()
 
     def _show_numbers(self, differential: Differential) -> None:
@@ -149,24 +154,24 @@ class DifferentialPanel(QWidget):
             self.next_step.setEnabled(self._next is not None and self._next.isEnabled())
 
     def _next_step(self) -> tuple[str, QAction | None]:
-        commands, (differential, waiting, fault) = self._commands, self._state
+        commands, (differential, waiting, target, fault) = self._commands, self._state
         if self._count.searching or self._window.counter.running:
             return "Choosing where to count…" if self._count.searching else "Counting…", None
         if fault:
             return "Choose other conventions…", commands.conventions
         if waiting > 1 or (waiting and differential):
-            return f"Count {wording.number_of(waiting, 'picture')}", commands.count
+            return f"Count {wording.number_of(waiting, 'picture')}", commands.count_cells
         is_camera = all(map(is_camera_field, self._document.case.reviews))
         if differential is None:
-            return "Count this picture" if is_camera else commands.count.text(), commands.count
+            return "Count this picture" if is_camera else f"Count {target} cells", commands.count_cells
         if pending := differential.listed - differential.reviewed:
             return f"Next: confirm {wording.number_of(pending, 'cell')}", commands.gallery
         if unchecked := differential.fields - differential.fields_checked:
             return f"Next: look over {wording.number_of(unchecked, 'field')}", commands.look_over
         if is_camera:
             return "Add pictures for more cells…", commands.add_pictures
-        missing = differential.conventions.target - differential.counted
-        return f"Count {missing if missing > 0 else MORE_CELLS} more", commands.count
+        missing = target - differential.counted
+        return f"Count {missing if missing > 0 else MORE_CELLS} more", commands.count_cells
 
 
 class _Figure(QFrame):
@@ -199,6 +204,7 @@ def _set_role(widget: QWidget, role: str) -> None:
 
 def _state_of(case: Case) -> _State:
     try:
-        return _State(differential_of(case) if is_marrow(case) else None, len(waiting_pictures(case)))
+        differential = differential_of(case) if is_marrow(case) else None
+        return _State(differential, len(waiting_pictures(case)), conventions_of(case.reviews).target)
     except CellsegError as error:
         return _State(fault=str(error))

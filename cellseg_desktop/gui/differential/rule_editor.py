@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from cellseg_desktop.analysis.rule_files import RuleFiles
 from cellseg_desktop.errors import CellsegError
-from cellseg_desktop.gui.widgets import button, column, label, row
+from cellseg_desktop.gui.widgets import button, column, label, named, row
 
 
 class RuleEditor(QDialog):
@@ -30,8 +30,8 @@ class RuleEditor(QDialog):
         self.resize(200 * len(files.columns), 620)
         self._files, path = files, files.paths().get(name)
         self._own_name = name if path is None or path.parent == files.own_folder else None
-        self.name = QLineEdit(self._own_name or f"{name} (edited)", accessibleName="Name")
-        self.table = QTableWidget(1, len(files.columns), accessibleName=title)
+        self.name = named(QLineEdit(self._own_name or f"{name} (edited)"), "Name")
+        self.table = named(QTableWidget(1, len(files.columns)), title)
         self.table.setHorizontalHeaderLabels([each.capitalize() for each in files.columns])
         self.table.horizontalHeader().setStretchLastSection(True)
         self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)

@@ -36,7 +36,8 @@ class ClassList(QTreeWidget):
         outside = [group for group in sheet.groups if group.cell_class and not group.counted]
         self._rows = [*(group for group in sheet.groups if group.counted), *([None, *outside] if outside else [])]
         classes = (None if group is None else group.cell_class for group in self._rows)
-        if (labels := [each and (each.name, key_of(each), each.colour) for each in classes]) != self._labels:
+        labels = [(each.name, key_of(each), each.colour) if each else None for each in classes]
+        if labels != self._labels:
             self._labels = labels
             self.clear()
             for label in labels:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QListWidget, QListWidgetItem
 
 from cellseg_desktop.analysis.conventions import conventions_of
 from cellseg_desktop.gui.gallery.sheet import listed_classes
 from cellseg_desktop.gui.main_window import MainWindow
-from cellseg_desktop.gui.widgets import column, swatch
+from cellseg_desktop.gui.widgets import column, named, swatch
 from cellseg_desktop.review import NEW, CellClass
 from cellseg_desktop.review.classes import name_key, unused_colour
 
@@ -26,14 +26,16 @@ class ClassPicker(QFrame):
         self._scheme, self._chosen = conventions_of(reviews).load_scheme(), chosen
         self._classes = listed_classes([each for review in reviews for each in review.classes], self._scheme)
         self._offered: list[CellClass] = []
-        self.name = QLineEdit(placeholderText="Type a class, or a new name", maxLength=80, accessibleName="Class")
-        self.list = QListWidget(accessibleName="Classes", focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.name = named(QLineEdit(placeholderText="Type a class, or a new name", maxLength=80), "Class")
+        self.list = named(QListWidget(), "Classes")
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.name.textChanged.connect(self._offer)
         self.name.returnPressed.connect(self._choose)
         self.list.itemClicked.connect(self._choose)
         self.setLayout(column(self.name, self.list, margin=6, spacing=4))
-        self.resize(320, 480)
+        self.list.setIconSize(QSize(14, 14))
+        self.resize(320, 470)
         self._offer()
 
     def show_at(self, position: QPoint) -> None:

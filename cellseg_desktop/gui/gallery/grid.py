@@ -1,7 +1,7 @@
 """The scrolling grid of cells, with its selection. Only what is on screen is placed, painted or read."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication
@@ -63,7 +63,7 @@ class CellGrid(QAbstractScrollArea):
         self._place(side)
         self._reveal()
 
-    def select(self, current: int, places: ArrayLike | slice | None = None) -> None:
+    def select(self, current: int, places: NDArray | slice | None = None) -> None:
         """Move to a cell, and select it alone or these places."""
         self.selected = np.zeros(len(self.sheet), bool)
         self.current = self._anchor = current

@@ -13,11 +13,12 @@ from cellseg_desktop.gui.gallery.sheet import Group, Sheet, Show, arrange
 from cellseg_desktop.gui.gallery.verdicts import Verdicts
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.settings import recall, remember
-from cellseg_desktop.gui.widgets import action_button, column, framed, label, row, slider
+from cellseg_desktop.gui.widgets import action_button, column, framed, label, named, row, slider
 
 _FOLLOW_MS = 120  # another picture is opened only once the selection rests
 _PICTURES_ACROSS, _VIEW_PIXELS = 2.5, 300  # how much the slide shows around the current cell
 _HINT = "Enter confirms  ·  a class’s key, C or a drag reclassifies  ·  Shift+Enter confirms the class"
+_DONE = "Every cell here is confirmed. Next, Count > Look over the fields shows what was missed."
 
 
 def install(window: MainWindow) -> None:
@@ -39,7 +40,7 @@ class GalleryPage(QWidget):
 
     def _lay_out(self) -> None:
         confirm, confirm_class, _, _ = self._window.add_actions("Edit/In the gallery", self._actions())
-        self.show_only = QComboBox(accessibleName="Which cells to show")
+        self.show_only = named(QComboBox(), "Which cells to show")
         self.show_only.addItems(list(Show))
         size = slider("Size of the pictures", 64, 224, recall("gallery_side", USUAL_SIDE), self.grid.set_side)
         size.setFixedWidth(90)
@@ -87,6 +88,7 @@ class GalleryPage(QWidget):
         window.closing.connect(grid.pictures.close)
         document.case_changed.connect(self._start_afresh)
         document.changed.connect(self._arrange)
+        document.failed.connect(self._arrange)  # the sheet took the cells for confirmed
         document.selection_changed.connect(self._adopt_selection)
         self.show_only.currentIndexChanged.connect(self._arrange)
         self.show_only.activated.connect(lambda: grid.setFocus())
@@ -100,7 +102,7 @@ class GalleryPage(QWidget):
         grid.dragged.connect(self._aim)
         grid.dropped.connect(self._drop)
         grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        grid.customContextMenuRequested.connect(lambda at: len(grid.sheet) and self._verdicts.offer_classes(at))
+        grid.customContextMenuRequested.connect(self._verdicts.offer_classes)
 
     def _follow_page(self) -> None:
         """The slide's view moves in while the gallery is on show, and leaves the keys to the grid."""
@@ -142,7 +144,7 @@ class GalleryPage(QWidget):
         self.grid.empty_text = "No such cells are left." if has_cells else "No cells yet. Count the slide first."
         self.grid.show_sheet(sheet)
         self._list_classes()
-        self.hint.setText(_HINT if sheet.pending.any() or not len(sheet) else "Every cell here is confirmed.")
+        self.hint.setText(_HINT if sheet.pending.any() or not len(sheet) else _DONE)
         self._window.action_list.refresh()
 
     def _list_classes(self) -> None:
@@ -162,7 +164,8 @@ class GalleryPage(QWidget):
         self._is_selecting = False
         if sheet.review_of(current) is self._document.review:
             across = _PICTURES_ACROSS * sheet.sides[sheet.picture_of(current)]
-            self._view.centre_on(*sheet.cells.centres[current].tolist(), pixel=across / _VIEW_PIXELS)
+            x, y = sheet.cells.centres[current].tolist()
+            self._view.centre_on(x, y, pixel=across / _VIEW_PIXELS)
         else:
             self._follow_later.start()
 

@@ -74,7 +74,7 @@ class Sheet:
 
     def ids_by_review(self, places: NDArray) -> dict[Review, NDArray]:
         pictures, ids = self.picture_of(places), self.cells.ids[places]
-        return {self.reviews[picture]: ids[pictures == picture] for picture in np.unique(pictures)}
+        return {self.reviews[picture]: ids[pictures == picture] for picture in np.flatnonzero(np.bincount(pictures))}
 
     def places_of(self, review: Review, ids: NDArray) -> NDArray[np.intp]:
         if review not in self.reviews:

@@ -38,6 +38,8 @@ class Verdicts:
     def offer_classes(self, position: QPoint | None = None) -> None:
         """At this place in the grid, or at the current cell."""
         grid = self._grid
+        if not len(grid.sheet):
+            return
         at_cell = grid.placing.tile(grid.current).topRight() - QPoint(-4, grid.verticalScrollBar().value())
         on_screen = grid.viewport().mapToGlobal(at_cell if position is None else position)
         ClassPicker(self._window, self.reclassify).show_at(on_screen)

@@ -52,7 +52,8 @@ class OverviewMap(QWidget):
     def follow_view(self) -> None:
         view = self._view
         self.move(view.width() - self.width() - _INSET, view.height() - self.height() - _INSET)
-        self.setVisible(self.is_wanted and self._picture is not None and view.visible_box != view.slide_box)
+        is_useful = view.visible_box != view.slide_box and view.width() > 2.5 * self.width()
+        self.setVisible(self.is_wanted and self._picture is not None and is_useful)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
