@@ -134,6 +134,7 @@ def time_counting(window: MainWindow, model: str, table: Table) -> None:
     window.counter.cancel()
     table.add_row("Cancel", f"{elapsed_ms(lambda: wait_until(lambda: not window.counter.running)):.0f} ms")
     window.document.undo()
+    settle(window)
 
 
 def large_review_in(folder: Path, cells: int) -> Path:

@@ -1,6 +1,6 @@
 """What a window has open, and the signals that its parts follow. Use it on the event loop only."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -10,10 +10,14 @@ from PySide6.QtCore import QObject, QThread, QTimer, Signal
 from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.gui.background import Background
 from cellseg_desktop.review import Case, CellClass, Cells, Change, Edit, Review
+from cellseg_desktop.review.counting import CountStep
+from cellseg_desktop.review.history import Entry
 from cellseg_desktop.slides import Slide
 
 T = TypeVar("T")
 _REFRESH_WHILE_COUNTING_MS = 250
+_LARGE_SLIDE = 10_000**2  # pixels
+_LONG_STEP_BYTES = 2**20
 _MOST_CHECKED_AT_ONCE = 3000  # selected cells
 
 
@@ -35,6 +39,7 @@ class Document(QObject):
         self.case = Case([])
         self.selection: NDArray[np.int64] = np.zeros(0, np.int64)  # sorted ids, in the open review
         self._active_class_id: int | None = None
+        self._reversing = False
         self._unsubscribe = self.case.subscribe(self._hear)
         self._refresh = QTimer(self, singleShot=True, interval=_REFRESH_WHILE_COUNTING_MS)
         self._refresh.timeout.connect(self.changed)
@@ -94,10 +99,10 @@ class Document(QObject):
         self._attempt(lambda: self.case.apply(edits))
 
     def undo(self) -> None:
-        self._attempt(self.case.undo)
+        self._reverse(self.case.undo, [each.history.done for each in self.case.reviews])
 
     def redo(self) -> None:
-        self._attempt(self.case.redo)
+        self._reverse(self.case.redo, [each.history.undone for each in self.case.reviews])
 
     def run(self, work: Callable[[], T], done: Callable[[T], object] = lambda _: None, *, key: object = None) -> None:
         """As `Background.run`, but the result, or the failure, is dropped if another slide has opened meanwhile."""
@@ -155,6 +160,23 @@ class Document(QObject):
                 lambda: review.columns_with(ids).ids, lambda left: self.selection is ids and self.select(left), key=self
             )
 
+    def _reverse(self, reverse: Callable[[], None], stacks: Iterable[Sequence[Entry]]) -> None:
+        """A step of very many cells takes seconds, so it goes to the background, and others wait for it to end."""
+        if self._reversing:
+            return
+        if not any(_is_long(entry, self.case) for stack in stacks for entry in stack[-1:]):
+            self._attempt(reverse)
+            return
+
+        def end(error: Exception | None) -> None:
+            self._reversing = False
+            self.changed.emit()
+            if error:
+                self.failed.emit(error)
+
+        self._reversing = True
+        self._background.run(reverse, end, end)
+
     def _attempt(self, action: Callable[[], T]) -> T | None:
         try:
             return action()
@@ -181,3 +203,11 @@ class Document(QObject):
                 self._deselect_the_gone()
             self.edited.emit(change)
         self.case_edited.emit(review, change)
+
+
+def _is_long(entry: Entry, case: Case) -> bool:
+    """A count's cells wait on disk, so its own size says little."""
+    is_large_count = isinstance(entry.step, CountStep) and any(
+        each.slide.box.area > _LARGE_SLIDE for each in case.reviews
+    )
+    return is_large_count or entry.nbytes > _LONG_STEP_BYTES

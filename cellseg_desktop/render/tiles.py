@@ -1,6 +1,7 @@
 """The pyramid of square tiles that a slide is drawn in."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from math import ceil, floor, hypot, log2
 from typing import NamedTuple
 
@@ -28,13 +29,19 @@ class Tile(NamedTuple):
     @property
     def box(self) -> Box:
         """In slide pixels."""
-        return self.scaled_box.scaled(self.downsample)
+        return _box_of(self)
 
     def ancestor(self, steps: int) -> "Tile":
         return Tile(self.level + steps, self.column >> steps, self.row >> steps)
 
     def children(self) -> list["Tile"]:
         return [Tile(self.level - 1, 2 * self.column + x, 2 * self.row + y) for y in (0, 1) for x in (0, 1)]
+
+
+@lru_cache(4096)
+def _box_of(tile: Tile) -> Box:
+    """Every frame and every edit asks for those of many tiles."""
+    return tile.scaled_box.scaled(tile.downsample)
 
 
 def level_for(downsample: float) -> int:

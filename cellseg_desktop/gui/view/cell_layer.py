@@ -62,8 +62,8 @@ class CellLayer:
         """Draw all of a review's cells, or only those with these ids."""
         self.tiles.reset(partial(self._load, review, only) if review else None)
 
-    def outdate(self, box: Box) -> None:
-        self.tiles.outdate(box, REACH)
+    def outdate(self, *boxes: Box) -> None:
+        self.tiles.outdate(*boxes, reach=REACH)
 
     def paint(self, painter: QPainter) -> None:
         view, self._density = self._view, self._view.devicePixelRatioF()

@@ -109,9 +109,9 @@ class Layers(QObject):
             document.run(lambda: image_of(slide.thumbnail(512)), self.overview.set_picture)
 
     def _follow(self, change: Change) -> None:
-        for box in change.boxes if len(change.boxes) <= _MOST_MENDED_BOXES else [self._view.slide_box]:
-            self.cells.outdate(box)
-            self._selection.outdate(box)
+        if boxes := change.boxes if len(change.boxes) <= _MOST_MENDED_BOXES else [self._view.slide_box]:
+            self.cells.outdate(*boxes)
+            self._selection.outdate(*boxes)
         if change.classes:
             before = self.cells.look.colours.keys()
             self._recolour()

@@ -59,12 +59,15 @@ class TileCache(Generic[T]):
                 self._tiles.move_to_end(tile)
         self._load_more()
 
-    def outdate(self, changed: Box, reach: int = 0) -> None:
-        """Make again the tiles within `reach` of their own pixels of a box."""
+    def outdate(self, *changed: Box, reach: int = 0) -> None:
+        """Make again the tiles within `reach` of their own pixels of these boxes, each tile once."""
+        around = Box.spanning(changed)
         for tile in {*self._tiles, *self._loading}:
-            part = changed.padded(round(reach * tile.downsample) + 1).intersection(tile.box)
-            if part.area:
-                self._changed[tile] = _enclosing(part, self._changed.get(tile, part))
+            own, margin = tile.box, round(reach * tile.downsample) + 1
+            if around.padded(margin).intersection(own).area:
+                for part in (box.padded(margin).intersection(own) for box in changed):
+                    if part.area:
+                        self._changed[tile] = Box.spanning([part, self._changed.get(tile, part)])
         self._load_more()
 
     def covering(self, tiles: Sequence[Tile], reach: int) -> Iterator[tuple[Tile, T, Box]]:
@@ -118,9 +121,3 @@ def draw_tile(painter: QPainter, tile: Tile, image: QImage, box: Box) -> None:
     scale, corner = 1 / tile.downsample, tile.box
     source = QRectF((box.x - corner.x) * scale, (box.y - corner.y) * scale, box.width * scale, box.height * scale)
     painter.drawImage(QRectF(*box), image, source)
-
-
-def _enclosing(one: Box, other: Box) -> Box:
-    return Box.around(
-        min(one.x, other.x), min(one.y, other.y), max(one.right, other.right), max(one.bottom, other.bottom)
-    )
