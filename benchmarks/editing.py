@@ -33,10 +33,15 @@ from tests.support.window import LEFT, PLAIN, click, dialog, hover, open_path, p
 Point = tuple[float, float]
 
 
+def wall_and_cpu_ms(action: Callable[[], object]) -> tuple[float, float]:
+    start = time.process_time()
+    return elapsed_ms(action), 1000 * (time.process_time() - start)
+
+
 class Bench:
     def __init__(self, window: MainWindow) -> None:
         self.window, self.review = window, window.document.review
-        self.times: dict[str, list[float]] = defaultdict(list)
+        self.times: dict[str, list[tuple[float, float]]] = defaultdict(list)  # wall and CPU
 
     def time(self, what: str, action: Callable[[], object]) -> None:
         """Until the review has changed, and every tile that shows the change is drawn."""
@@ -48,7 +53,7 @@ class Bench:
             wait_until(lambda: self.review.contents is not before and layers.settled, seconds=10)
             QApplication.processEvents()
 
-        self.times[what].append(elapsed_ms(act_and_draw))
+        self.times[what].append(wall_and_cpu_ms(act_and_draw))
 
     def stroke(self, what: str, key: str, start: Point, end: Point) -> None:
         window, viewport = self.window, self.window.view.viewport()
@@ -65,7 +70,6 @@ class Bench:
         self.stroke("Split", "X", (x, top - 2), (x, bottom + 2))
         window.document.select([self.review.cell_at(x + side, y).ids[0] for side in (-3, 3)])
         self.time("Merge", partial(press_keys, window, "J"))
-        window.document.select()
         self.stroke("Brush stroke", "B", (x, y), (right + 8, y + 6))
         self.stroke("Eraser stroke", "E", (x, y), (x, top))
 
@@ -103,7 +107,7 @@ class Bench:
                     wait_until(lambda: not background.busy and window.layers.settled)  # noqa: B023
                     QApplication.processEvents()
 
-                taken = elapsed_ms(act_and_draw)
+                taken = wall_and_cpu_ms(act_and_draw)
                 if self.review.cell_count > count:
                     self.times[what].append(taken)
                     window.document.undo()
@@ -123,7 +127,7 @@ class Bench:
         action()
         settle(self.window)
         timer.stop()
-        self.times[f"Longest stall: {what}"].append(1000 * np.diff([*ticks, time.perf_counter()]).max())
+        self.times[f"Longest stall: {what}"].append((1000 * np.diff([*ticks, time.perf_counter()]).max(), np.nan))
 
     def select_every_cell(self) -> None:
         press_keys(self.window, "Ctrl+F")
@@ -151,11 +155,14 @@ def main(folder: Path, cells: int = 1_000_000, edits: int = 200, model: str = "s
         bench.outline_missed("One-click outline, asking the model")
     bench.longest_stall("select every cell", bench.select_every_cell)
     bench.longest_stall("confirm them", window.action_list.named("Confirm").trigger)
+    bench.longest_stall("undo that", partial(press_keys, window, "Ctrl+Z"))
     window.close()
     application.processEvents()
-    table = Table("What", "Times", "Median", "95%", "Worst", title=title)
+    table = Table("What", "Times", "Median", "95%", "Worst", "Median CPU, all threads", title=title)
     for what, times in bench.times.items():
-        table.add_row(what, str(len(times)), *(f"{each:.1f}" for each in np.percentile(times, [50, 95, 100])))
+        wall, cpu = np.reshape(times, (-1, 2)).T
+        figures = *np.percentile(wall, [50, 95, 100]), np.median(cpu)
+        table.add_row(what, str(len(times)), *("" if np.isnan(each) else f"{each:.1f}" for each in figures))
     Console(width=110).print(table, f"All edits undone and redone exactly: {'yes' if is_exact else 'NO'}")
 
 

@@ -40,7 +40,7 @@ class ClassKeys(QObject):
         super().__init__(window)
         self._window = window
         self._chosen: dict[str, str] = recall(_SETTING, {})
-        self._handlers: dict[QWidget, Callable[[CellClass], object]] = {}
+        self._handlers: dict[QWidget | None, Callable[[CellClass], object]] = {}
         self._actions: dict[Action, QAction] = {}
         self._classes: list[CellClass] = []
         self._keys: dict[str, str] = {}

@@ -49,8 +49,7 @@ class ClassesPanel(QWidget):
         self.list.offer(self.menu)
         self._advice = label("No classes yet. Count the slide, draw a cell, or add one.", "muted", wrap=True)
         self.setLayout(column(self._advice, self.list, row(self.add, self.change, None), margin=12))
-        self._document.edited.connect(lambda change: change.classes and self._refresh())
-        self._document.active_class_changed.connect(self._refresh)
+        editor.classes_changed.connect(self._refresh)
         self._keys.changed.connect(self._refresh)
 
     def _class(self, number: int) -> CellClass:
@@ -60,7 +59,7 @@ class ClassesPanel(QWidget):
         document, active = self._document, self._document.active_class
         rows = [(each.id, each.name, self._keys.key_of(each)) for each in document.classes]
         with QSignalBlocker(self.list):
-            items = self.list.show_rows(rows, active and active.id, document.can_edit)
+            items = self.list.show_rows(rows, active.id if active else None, document.can_edit)
             for item, each in zip(items, document.classes, strict=True):
                 item.setIcon(0, swatch(each.colour))
                 item.setCheckState(0, Qt.CheckState.Checked if each.visible else Qt.CheckState.Unchecked)

@@ -152,8 +152,12 @@ class Commands(QObject):
         return self._document.selected_cells()
 
     def _merge(self) -> None:
-        if stored := self._editor.apply(lambda: merge_cells(self._editor.review, self._few_selected())):
-            self._document.select(stored.added.ids)
+        def merged() -> Edit:
+            edit = merge_cells(self._editor.review, self._few_selected())
+            self._document.select()
+            return edit
+
+        self._editor.apply(merged)
 
     def _fill_holes(self) -> None:
         self._editor.apply(lambda: fill_holes(self._editor.review, self._few_selected(), self._editor.manner))

@@ -15,14 +15,15 @@ from cellseg_desktop.review.editing.placing import Manner, Refusal, visible
 
 T = TypeVar("T")
 REACH = 7  # screen pixels by which a click may miss a point, a handle or an outline
-BRUSH_SIZES = 2, 300  # screen pixels across
+BRUSH_SIZES = 2, 200  # screen pixels across
 _MOST_AT_ONCE = 3000  # cells: an edit of more is saved in the background
 _FIRST_CLASS = "cell"
 
 
 class Editor(QObject):
     settings_changed = Signal()
-    region_changed = Signal()  # another is chosen, or none
+    classes_changed = Signal()  # the list, or which is active
+    region_changed = Signal()  # another is chosen, or any has changed
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
@@ -33,7 +34,9 @@ class Editor(QObject):
         self._region_id: int | None = None
         self._first_class: CellClass | None = None
         self.document.leaving.connect(self._start_afresh)
-        self.document.edited.connect(self._drop_hidden)
+        self.document.edited.connect(self._follow)
+        self.document.active_class_changed.connect(self.classes_changed)
+        self.document.opened.connect(self.region_changed)
         self.document.selection_changed.connect(self._prefer_cells)
         window.closing.connect(lambda: remember("brush_size", self.brush_size))
 
@@ -61,6 +64,8 @@ class Editor(QObject):
         self.set("brush_size", int(np.clip(self.brush_size + (step if larger else -step), *BRUSH_SIZES)))
 
     def choose_region(self, region: Region | None) -> None:
+        if region is self.region:
+            return
         self._region_id = region.id if region else None
         if region:
             self.document.select()
@@ -84,6 +89,7 @@ class Editor(QObject):
         """A click. With Shift, it takes a cell that is selected out again."""
         if not self.document.is_open:
             return
+        self.choose_region(None)
         ids, selection = self.cell_under(pointer).ids, self.document.selection
         if (pointer.shift or pointer.control) and len(ids) and ids[0] in selection:
             self.document.select(selection[selection != ids[0]])
@@ -102,6 +108,10 @@ class Editor(QObject):
             self.window.statusBar().clearMessage()
             self._bring_into_sight(stored)
         return stored
+
+    def apply_made(self, edit: Edit) -> None:
+        """For an edit that was worked out beforehand."""
+        self.apply(lambda: edit)
 
     def run(self, work: Callable[[], T], done: Callable[[T], object], *, key: object = None) -> None:
         """As `Document.run`, with a refusal going to the status bar."""
@@ -151,9 +161,17 @@ class Editor(QObject):
         if edit.regions and not layers.looks["Regions"].visible:
             layers.toggle("Regions")
 
-    def _drop_hidden(self, change: Change) -> None:
+    def _follow(self, change: Change) -> None:
+        if change.classes:
+            self.classes_changed.emit()
+        if change.regions or change.details:  # The pixel size is a detail.
+            self.region_changed.emit()
+        if change.classes or change.cells:
+            self._deselect_hidden()
+
+    def _deselect_hidden(self) -> None:
         review, ids = self.review, self.document.selection
-        if len(ids) and (change.classes or change.cells) and not all(each.visible for each in review.classes):
+        if len(ids) and not all(each.visible for each in review.classes):
 
             def keep(cells: CellColumns) -> None:
                 if self.document.selection is ids:

@@ -33,12 +33,13 @@ class HandleTool(StrokeTool):
         super().__init__(editor)
         self._shown: tuple[BaseGeometry, Handles] | None = None
         self._held: tuple[Handles, int] | None = None
-        self._adds = False
+        self._adds = self._deletes = False
+        self._pixel = 0.0
         self._hovered: int | None = None
         document = editor.document
         for change in (document.changed, document.selection_changed, editor.region_changed, editor.settings_changed):
             change.connect(self._look_again)
-        editor.view.moved.connect(self._look_again)
+        editor.view.moved.connect(lambda: self._look_again() if editor.view.pixel != self._pixel else None)
 
     def subject(self) -> tuple[BaseGeometry, Handles] | None:
         """The chosen shape, with its handles."""
@@ -76,13 +77,13 @@ class HandleTool(StrokeTool):
         if not self._held:
             return self.shifted(x, y)
         handles, index = self._held
-        if self.start.alt and isinstance(handles, Vertices):
+        if self._deletes and isinstance(handles, Vertices):
             return self.reshaped(handles.without(index))
         return self.reshaped(handles.moved(index, tuple(handles.points[index] + (x, y))))
 
     def finish(self) -> None:
         has_moved = len(set(self.path)) > 1 if self._held else not self.is_click
-        if has_moved or (self._held and (self._adds or self.start.alt)):
+        if has_moved or self._adds or self._deletes:
             super().finish()
 
     def paint_guide(self, painter: QPainter, pixel: float) -> None:
@@ -93,11 +94,13 @@ class HandleTool(StrokeTool):
                 draw_handles(painter, points[self._hovered], 1.4 * pixel, colour("accent"))
 
     def _take_handle(self, pointer: Pointer) -> tuple[Handles, int] | None:
-        self._adds, reach = False, REACH * pointer.pixel
+        self._adds = self._deletes = False
+        reach = REACH * pointer.pixel
         if not self._shown:
             return None
         shape, handles = self._shown
         if (index := handle_at(handles, pointer.point, reach)) is not None:
+            self._deletes = pointer.alt and isinstance(handles, Vertices)
             return handles, index
         if isinstance(handles, Vertices) and not pointer.alt:
             self._adds = shape.boundary.dwithin(shapely.Point(pointer.point), reach * 0.7)
@@ -109,6 +112,7 @@ class HandleTool(StrokeTool):
         editor = self.editor
         if self.path or editor.window.tools.current is not self:
             return
+        self._pixel = editor.view.pixel
         self._shown, self._hovered = self.subject() if editor.document.is_open else None, None
         if self._shown:
             left, top, right, bottom = self._shown[0].bounds

@@ -58,7 +58,7 @@ class Inspector(QWidget):
             self._show(Facts())
         elif self.isVisible():
             describe = partial(facts_of, document.review, document.slide, ids)
-            document.run(describe, lambda facts: document.selection is ids and self._show(facts), key=self)
+            document.run(describe, lambda facts: self._show(facts) if document.selection is ids else None, key=self)
 
     def _show(self, facts: Facts) -> None:
         self._facts.setVisible(bool(facts.title))

@@ -29,7 +29,7 @@ _TOLERANCES, _USUAL_TOLERANCE = (2, 40), 12
 
 class Brush(RoundTool):
     name, icon, shortcut = "Brush", "mdi6.brush", "B"
-    tip = "Start on a cell to extend it, or beside it to make a new one. Alt erases."
+    tip = "Extends the cell that you start on. Alt erases."
 
     @property
     def erases(self) -> bool:

@@ -25,7 +25,7 @@ class NameList(QTreeWidget):
         self.setItemDelegate(_Renamer(self))
         self.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
         self.itemDoubleClicked.connect(self.rename_chosen)
-        self.currentItemChanged.connect(lambda item: item and self.chosen.emit(self.id_of(item)))
+        self.currentItemChanged.connect(lambda item: self.chosen.emit(self.id_of(item)) if item else None)
 
     def id_of(self, item: QTreeWidgetItem) -> int:
         return item.data(0, _ID)

@@ -61,8 +61,7 @@ class ClassChooser(QComboBox):
         self.setPlaceholderText("cell")
         self.setFixedWidth(140)
         self.activated.connect(lambda: self._document.set_active_class(self.currentData()))
-        self._document.edited.connect(lambda change: change.classes and self._refresh())
-        self._document.active_class_changed.connect(self._refresh)
+        editor.classes_changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:

@@ -79,7 +79,7 @@ class CornersTool(StrokeTool):
             draw_handles(painter, [self.path[index] for index in self._presses], pixel)
 
     def _close(self) -> None:
-        self._pointer = self.path.pop()
+        self._pointer, self.preview = self.path.pop(), None
         try:
             self.finish()
         finally:

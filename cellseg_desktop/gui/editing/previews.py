@@ -1,6 +1,6 @@
 """What tools draw on the slide while a gesture is under way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ _HANDLE = 3.5  # screen pixels from the middle to the edge
 _MOST_HANDLES = 2000
 
 
-def path_through(points: Sequence[Point]) -> QPainterPath:
+def path_through(points: Iterable[Sequence[float]]) -> QPainterPath:
     path = QPainterPath()
     path.addPolygon(QPolygonF([QPointF(*point) for point in points]))
     return path

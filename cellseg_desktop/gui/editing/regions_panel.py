@@ -1,5 +1,6 @@
 """The Regions panel: each region's name, size and effect on the counts."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QWidget
@@ -10,11 +11,11 @@ from cellseg_desktop.gui.editing.name_list import NameList
 from cellseg_desktop.gui.editing.region_tools import size_text
 from cellseg_desktop.gui.widgets import button, column, label, row, swatch
 from cellseg_desktop.render.regions import region_colour
-from cellseg_desktop.review import Region
+from cellseg_desktop.review import Edit, Region
 from cellseg_desktop.review.editing import areas
 
 _INCLUDED, _EXCLUDED, _NO_EFFECT = "Included", "Excluded", "No effect"
-_EDITS = {
+_EDITS: dict[str, Callable[[Region], Edit]] = {
     _INCLUDED: partial(areas.include_region, included=True),
     _EXCLUDED: partial(areas.include_region, included=False),
     _NO_EFFECT: areas.ignore_region,
@@ -39,8 +40,6 @@ class RegionsPanel(QWidget):
         self.delete = button("Delete", lambda: editor.apply(partial(areas.delete_region, self._chosen)))
         self._advice = label(_ADVICE, "muted", wrap=True)
         self.setLayout(column(self._advice, self.list, row(self.effect, None, self.go_to, self.delete), margin=12))
-        self._document.edited.connect(lambda change: (change.regions or change.details) and self._refresh())
-        self._document.opened.connect(self._refresh)
         editor.region_changed.connect(self._refresh)
 
     @property
@@ -69,7 +68,9 @@ class RegionsPanel(QWidget):
         regions = areas.own_regions(document.review) if document.is_open else []
         rows = [(each.id, each.name, _effect(each), size_text(each.shape, document.um_per_px)) for each in regions]
         icons = {colour: swatch(colour) for colour in set(map(region_colour, regions))}
-        for item, each in zip(self.list.show_rows(rows, chosen and chosen.id, document.can_edit), regions, strict=True):
+        for item, each in zip(
+            self.list.show_rows(rows, chosen.id if chosen else None, document.can_edit), regions, strict=True
+        ):
             item.setIcon(0, icons[region_colour(each)])
         self._advice.setVisible(not rows)
         self.go_to.setEnabled(bool(chosen))

@@ -88,7 +88,7 @@ class Separating(Tool):
 
     def _apply(self) -> None:
         # Worked out again, since the preview may lag behind the slider or a count.
-        self._editor.run(self._work(), lambda edit: self._editor.apply(lambda: edit))
+        self._editor.run(self._work(), self._editor.apply_made)
         self._editor.window.tools.pick(self._previous)
 
     def _leave(self) -> None:

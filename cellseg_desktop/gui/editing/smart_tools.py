@@ -116,7 +116,6 @@ class Split(StrokeTool):
 
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
-        self._cell = Cells.empty()
         self._seeds: list[Point] = []
 
     def activate(self) -> None:
@@ -130,20 +129,22 @@ class Split(StrokeTool):
         return split_by_line(self.editor.review, self.path)
 
     def finish(self) -> None:
-        editor, point = self.editor, self.start.point
-        if not self.is_click:
+        if self.is_click:
+            self._plant(self.start.point)
+        else:
             self._seeds = []
             super().finish()
-        elif self._seeds and shapely.intersects_xy(self._cell.shapes()[0], *point):
-            self._seeds.append(point)
-            if not self.start.shift:
-                seeds, self._seeds = self._seeds, []
-                split = partial(_split_by_seeds, editor.review, self._cell, seeds)
-                editor.run(split, lambda edit: editor.apply(lambda: edit))
+
+    def _plant(self, point: Point) -> None:
+        editor = self.editor
+        cell = outline_at(editor.review, point)
+        earlier = [seed for seed in self._seeds if cell and shapely.intersects_xy(cell.shapes()[0], *seed)]
+        self._seeds = [*earlier, point] if cell else []
+        if len(self._seeds) < 2 or self.start.shift:
+            editor.window.notify("Now click in the next part." if cell else "There is no cell there.")
         else:
-            self._cell = outline_at(editor.review, point)
-            self._seeds = [point] if self._cell else []
-            editor.window.notify("Now click in the other part." if self._cell else "There is no cell there.")
+            seeds, self._seeds = self._seeds, []
+            editor.run(partial(_split_by_seeds, editor.review, cell, seeds), editor.apply_made)
 
     def paint_guide(self, painter: QPainter, pixel: float) -> None:
         super().paint_guide(painter, pixel)

@@ -23,6 +23,7 @@ class StrokeTool(Tool):
         self.path: list[Point] = []
         self.start = Pointer(0, 0, 1)
         self.preview: Edit | None = None
+        self._previewed: object = None
 
     def edit(self) -> Edit:
         raise NotImplementedError
@@ -45,20 +46,30 @@ class StrokeTool(Tool):
 
     def release(self, pointer: Pointer) -> None:
         if self.path:
-            self.path.append(pointer.point)
+            if pointer.point != self.path[-1]:
+                self.path.append(pointer.point)
             try:
                 self.finish()
             finally:
                 self.path, self.preview = [], None
 
     def follow(self) -> None:
+        self._previewed = self._situation()
         try:
             self.preview = self.edit()
         except Refusal:
             self.preview = None
 
     def finish(self) -> None:
-        self.editor.apply(self.edit)
+        if self.preview and self._previewed == self._situation():
+            self.editor.apply_made(self.preview)
+        else:
+            self.editor.apply(self.edit)
+
+    def _situation(self) -> object:
+        """All that a preview depends on."""
+        editor = self.editor
+        return editor.review.contents, editor.manner, editor.brush_size, len(self.path)
 
     def paint(self, painter: QPainter, pixel: float) -> None:
         if self.preview:

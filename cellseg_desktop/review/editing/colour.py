@@ -31,7 +31,9 @@ class Patch:
         self._box = Box.around(*centre, *centre).padded(int(radius) + 2)
         self.step = self._box.width / _SIDE
         lab = cv2.cvtColor(slide.read(self._box, self.step), cv2.COLOR_RGB2Lab).astype(np.float32)
-        self.colours = cv2.GaussianBlur(lab * np.float32([100 / 255, 1, 1]), (0, 0), max(blur / self.step, 0.5))
+        self.colours = cv2.GaussianBlur(
+            lab * np.array([100 / 255, 1, 1], np.float32), (0, 0), max(blur / self.step, 0.5)
+        )
 
     def to_patch(self, points: NDArray) -> NDArray[np.float32]:
         return ((points - self._box[:2]) / self.step - 0.5).astype(np.float32)
@@ -61,7 +63,8 @@ def similar_around(slide: "Slide", point: Point, radius: float, tolerance: float
 def outline_around(slide: "Slide", point: Point, width: float) -> BaseGeometry:
     """The closed edge around a point, of a cell from a quarter to four times `width`. Empty where all is blank."""
     patch = Patch(slide, point, 2.4 * width, blur=width / 40)
-    centre, shape = np.array(point), shapely.Polygon()
+    centre = np.array(point)
+    shape: BaseGeometry = shapely.Polygon()
     # Rays from the middle of a cell meet its edge squarely, so each round starts from the last one's middle.
     for _ in range(3):
         better = _strongest_ring(patch, centre, width)

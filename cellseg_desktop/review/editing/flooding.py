@@ -14,7 +14,7 @@ from cellseg_desktop.geometry import Box, Outlines
 from cellseg_desktop.geometry.masks import outlines_of_labels, paint_labels
 from cellseg_desktop.geometry.mend import polygons_in
 from cellseg_desktop.review import Cells, Edit, ReviewView
-from cellseg_desktop.review.editing.pieces import CRUMB, HAIR, Point, bridged, shapes_of, united
+from cellseg_desktop.review.editing.pieces import HAIR, Point, bridged, shapes_of, united
 from cellseg_desktop.review.editing.placing import Refusal, cells_meeting, standing_for
 from cellseg_desktop.review.editing.splitting import gathered, inheriting, pieces_between
 
@@ -22,6 +22,7 @@ _CELL_SIDE = 64  # working pixels across one cell, whatever its size on the slid
 _LONGEST_SIDE = 768
 _FAINTEST_NECK = 0.75  # on the slider's scale
 _COMPACTNESS = 1.0  # keeps the parts of a shape that has no neck near their seeds
+_SMALLEST_PART = 0.1  # of a cell
 _TOUCHING = 0.12  # of a cell's width
 # How far a peak must rise above the neck to the next, as a share of a cell's radius, at each end of the slider.
 _MOST_PROMINENCE, _LEAST_PROMINENCE = 1.0, 0.01
@@ -53,10 +54,10 @@ class Relief:
         markers = self._painted([seed if seed.area else seed.buffer(self._step) for seed in seeds])
         basins = outlines_of_labels(watershed(-self._height, markers, compactness=compactness))[1]
         borders = shapely.boundary(basins.shapes())
-        cuts = shapely.line_merge(shapely.union_all(borders)).simplify(1.5)
+        cuts = shapely.line_merge(shapely.union_all(borders)).simplify(2.5)
         pieces = pieces_between(self._shape, shapely.transform(cuts, lambda xy: xy * self._step + self._box[:2]))
         centres = shapely.point_on_surface(shapely.intersection(np.array(seeds, object), self._shape))
-        return gathered(pieces, shapely.intersects(pieces[:, None], centres).any(axis=1))
+        return gathered(pieces, shapely.intersects(pieces, shapely.union_all(centres)))
 
     def _painted(self, shapes: Sequence[BaseGeometry]) -> NDArray[np.int32]:
         return paint_labels(Outlines.from_shapes(shapes), self._box, self._step)
@@ -90,7 +91,9 @@ def separate_again(review: ReviewView, cells: Cells, splitting: float, found: Ou
         members = cells.take(rows)
         shape = _joined(review, members, _TOUCHING * width)
         relief = Relief(shape, np.sqrt(members.areas.mean()))
-        inside = shapely.area(shapely.intersection(opinions, shape)) > np.maximum(shapely.area(opinions) / 2, CRUMB)
+        inside = shapely.area(shapely.intersection(opinions, shape)) > np.maximum(
+            shapely.area(opinions) / 2, _SMALLEST_PART * width**2
+        )
         parts = relief.divided(max(list(opinions[inside]), relief.peaks(splitting), key=len))
         if len(parts) > 1 or len(members) > 1:
             removed.append(members)

@@ -13,7 +13,8 @@ from cellseg_desktop.review.editing.pieces import Point, enclosed_by, united
 from cellseg_desktop.review.editing.placing import Refusal
 
 _STAIR = 1.0  # slide pixels by which a staircase strays from the line that it stands for
-_LONG_SIDE, _LONG_SIDE_ON_SCREEN = 2.5, 7
+_LONG_SIDE = 2.5  # slide pixels
+_SPACING = 10  # screen pixels between handles
 
 
 class Handles(Protocol):
@@ -134,6 +135,11 @@ def _handles_among(points: NDArray, pixel: float) -> NDArray[np.bool_]:
     outline = shapely.LineString([*points, points[0]]).simplify(max(_STAIR * is_staircase, pixel))
     needed = np.isin(points @ (1, 1j), shapely.get_coordinates(outline) @ (1, 1j))
     # A vertex between two long sides was put there on purpose, even where they are in line.
-    is_long = np.hypot(*sides.T) >= max(_LONG_SIDE, _LONG_SIDE_ON_SCREEN * pixel)
+    is_long = np.hypot(*sides.T) >= max(_LONG_SIDE, _SPACING * pixel)
     needed |= is_long & np.roll(is_long, 1)
+    along = np.concatenate([[0], np.cumsum(np.hypot(*sides.T))])
+    last = along[np.flatnonzero(needed)[-1]] - along[-1]
+    for index in np.flatnonzero(needed):
+        needed[index] = along[index] - last >= _SPACING * pixel
+        last = along[index] if needed[index] else last
     return needed if needed.sum() >= 3 else np.ones(len(points), bool)

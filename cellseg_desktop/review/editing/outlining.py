@@ -36,7 +36,7 @@ def check_missed(review: ReviewView, point: Point) -> None:
 def outline_points(review: ReviewView, points: Cells, shapes: Sequence[BaseGeometry]) -> Edit:
     """Give tallied cells these outlines, less what is another's. Where two overlap, each keeps its own side."""
     wanted = np.array(shapes, object)
-    tree, spots = shapely.STRtree(wanted), shapely.STRtree(shapely.points(points.centres))
+    tree, spots = shapely.STRtree(wanted), shapely.STRtree(points.shapes())
     slide, placed = shapely.box(*review.slide.box.bounds), []
     for index, shape in enumerate(wanted):
         own = points.centres[index].astype(float)

@@ -81,7 +81,7 @@ def fill_holes(review: ReviewView, cells: Cells, manner: Manner) -> Edit:
     """A cell that lies in a hole keeps its place."""
     holes = [united(holes_of(shape)) for shape in shapes_of(cells.nuclei if manner.nucleus else cells.outlines)]
     if not manner.nucleus:
-        holes = [hole - united(shapes_of(cells_meeting(review, hole).outlines)) for hole in holes]
+        holes = [hole - _tenants(review, hole, number) for hole, number in zip(holes, cells.ids, strict=True)]
     holed = shapely.area(holes) >= CRUMB
     if not holed.any():
         raise Refusal("There are no holes to fill.")
@@ -109,6 +109,13 @@ def untally(review: ReviewView, point: Point, reach: float) -> Edit:
     return Edit("Delete point", removed=points.take([np.argmin(np.hypot(*(points.centres - point).T))]))
 
 
+def _tenants(review: ReviewView, holes: BaseGeometry, owner: int) -> BaseGeometry:
+    """The other cells in a cell's holes, with their own holes."""
+    near = cells_meeting(review, holes)
+    others = united(shapes_of(near.take(near.ids != owner).outlines))
+    return united([others, *holes_of(others)])
+
+
 def _points_near(review: ReviewView, point: Point, reach: float) -> Cells:
     near = cells_meeting(review, shapely.Point(point).buffer(reach))
     return near.take(~near.outlines.has_rings())
@@ -118,9 +125,9 @@ def _first_met(review: ReviewView, path: Sequence[Point], covered: BaseGeometry)
     """The first cell that the path enters, or else the one that most of `covered` lies on."""
     cells = outlines_meeting(review, covered)
     if not cells:
-        raise Refusal("There is no cell there.")
+        raise Refusal("There is no cell there. To draw a new one, use the brush with Nucleus off.")
     shapes, line = shapes_of(cells.outlines), line_through(path)
-    steps = shapely.points(shapely.get_coordinates(line.segmentize(max(line.length / 200, 0.5))))
-    inside = shapely.intersects(shapes[:, None], steps)
+    steps = shapely.get_coordinates(line.segmentize(max(line.length / 200, 0.5)))
+    inside = shapely.intersects_xy(shapes[:, None], steps)
     entered = np.where(inside.any(axis=1), inside.argmax(axis=1), len(steps))
     return cells.take(np.lexsort((-shapely.area(shapely.intersection(shapes, covered)), entered))[:1])

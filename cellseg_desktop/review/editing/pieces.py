@@ -61,7 +61,7 @@ def united(shapes: Sequence[BaseGeometry] | NDArray) -> BaseGeometry:
 def bridged(shapes: NDArray[np.object_], gap: float) -> BaseGeometry:
     """The union, with gaps up to this width filled between one shape and another. Each keeps its own dents."""
     union = united(shapes)
-    closed = union.buffer(gap / 2 + HAIR).buffer(-gap / 2 - HAIR)
+    closed = union.buffer(gap / 2 + HAIR, quad_segs=4).buffer(-gap / 2 - HAIR, quad_segs=4)
     fillings = np.array(polygons_in(closed - union), object)
     touched = shapely.STRtree(shapes).query(fillings, "dwithin", HAIR)[0]
     bridges = fillings[np.bincount(touched, minlength=len(fillings)) > 1]

@@ -136,6 +136,8 @@ def draw_cell(
     drawn = edit.added.take([0])
     inside = cells_meeting(review, drawn.shapes()[0])
     if points := inside.take(~inside.outlines.has_rings()):
+        if not visible(review, points).all():
+            raise Refusal("That cell is counted already, as a point of a hidden class.")
         point = points.take([np.argmin(np.hypot(*(points.centres - drawn.centres).T))])
         added = [point.reshaped(drawn.outlines, drawn.nuclei), edit.added.take(np.arange(1, len(edit.added)))]
         return Edit(label, removed=CellColumns.concatenate([edit.removed, point]), added=Cells.concatenate(added))

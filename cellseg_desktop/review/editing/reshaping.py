@@ -67,7 +67,7 @@ def _ends(line: shapely.LineString) -> np.ndarray:
 
 def _between_meetings(line: shapely.LineString, ring: shapely.LinearRing, reach: float) -> BaseGeometry | None:
     """The line from where it first meets the ring to where it last does. An end within reach counts as meeting."""
-    crossings = shapely.line_locate_point(line, shapely.points(shapely.get_coordinates(line & ring))).tolist()
+    crossings = [line.project(shapely.Point(point)) for point in shapely.get_coordinates(line & ring)]
     for along, end in zip((0, line.length), _ends(line), strict=True):
         if ring.distance(end) <= reach and all(abs(along - crossing) > 2 * reach for crossing in crossings):
             crossings.append(along)
@@ -77,7 +77,7 @@ def _between_meetings(line: shapely.LineString, ring: shapely.LinearRing, reach:
 def _rerouted(ring: shapely.LinearRing, stroke: BaseGeometry) -> BaseGeometry:
     """The stroke, closed by whichever way round the ring encloses more."""
     path = shapely.get_coordinates(stroke)
-    start, end = shapely.line_locate_point(ring, shapely.points(path[[0, -1]]))
+    start, end = (ring.project(shapely.Point(point)) for point in path[[0, -1]])
     if start > end:
         start, end, path = end, start, path[::-1]
     twice = shapely.LineString([*ring.coords, *ring.coords[1:]])

@@ -51,7 +51,7 @@ def pieces_between(shape: BaseGeometry, cuts: BaseGeometry) -> NDArray[np.object
     return faces[shapely.contains(shape, shapely.point_on_surface(faces))]
 
 
-def gathered(pieces: NDArray[np.object_], is_part: NDArray[np.bool_]) -> list[BaseGeometry]:
+def gathered(pieces: NDArray[np.object_], is_part: NDArray) -> list[BaseGeometry]:
     """The pieces that are parts, each joined by the other pieces that lie nearest to it."""
     if not is_part.any():
         return [united(pieces)]

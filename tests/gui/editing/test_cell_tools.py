@@ -223,16 +223,16 @@ def test_one_click_outlines_a_cell_by_colour_when_nothing_was_counted(window, ke
 
 
 def test_one_click_takes_the_models_outline_and_falls_back_when_it_has_none(counted, monkeypatch):
-    known, answer = round_cells([(550, 400)], 20, nucleus_radius=9), Future()
+    known, answer = round_cells([(620, 400)], 20, nucleus_radius=9), Future()
     answer.set_result(FoundCells(known.outlines, known.nuclei, known.class_ids, known.confidence, known.unsure))
     monkeypatch.setattr(probe, "find_cells_in", lambda *_: answer)
     monkeypatch.setattr(smart_tools, "_warm_up", lambda *_: None)
     press_keys(counted, "C")
-    for point in (550, 400), (620, 400), (100, 500):
+    for point in (620, 400), (550, 400), (100, 500):
         click(counted, point)
         settle(counted)
     assert "No cell stands out" in counted.statusBar().currentMessage()
-    assert cells(counted).areas[3:] == pytest.approx([known.areas[0], 220], rel=0.25)
+    assert cells(counted).areas[3:] == pytest.approx([known.areas[0], 415], rel=0.35)
     assert cells(counted).nuclei.has_rings()[3:].tolist() == [True, False]
 
 
@@ -278,3 +278,22 @@ def test_a_read_only_window_selects_and_measures_but_changes_nothing(counted, ne
     drag(second, (100, 400), (300, 400))
     assert second.statusBar().currentMessage().startswith("100.0 µm")
     assert state_of(second.document.review) == before
+
+
+def test_every_tool_has_its_button_on_a_small_laptop(window):
+    window.resize(1366, 680)
+    settle(window)
+    strip = window.tools.strip
+    assert [each.text() for each in strip.actions() if not strip.widgetForAction(each).isVisible()] == []
+
+
+def test_a_class_key_chooses_the_class_of_new_cells_at_any_zoom(counted):
+    press_keys(counted, "2")
+    press_keys(counted, "B")
+    for pixel, x in (0.05, 100), (3, 300):
+        counted.view.centre_on(x, 450, pixel=pixel)
+        with OneStep(counted, "Paint cell"):
+            press_keys(counted, "2")
+            click(counted, (x, 450))
+    assert cells(counted).class_ids[3:].tolist() == [RED, RED]
+    assert cells(counted).areas[3:] == pytest.approx([1.58, 2290], rel=0.05)

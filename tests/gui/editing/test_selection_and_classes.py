@@ -67,6 +67,7 @@ def test_a_limit_that_is_no_number_is_named(counted):
 @pytest.mark.parametrize("most_at_once", [3000, 0], ids=["at once", "in the background"])
 def test_keys_confirm_reclassify_and_delete(counted, monkeypatch, most_at_once):
     monkeypatch.setattr(editor, "_MOST_AT_ONCE", most_at_once)
+    monkeypatch.setattr("cellseg_desktop.gui.document._LONG_STEP_BYTES", 100 * most_at_once)
     for x, key, label in (200, "Return", "Confirm cell"), (400, "2", "Reclassify cell"), (260, "Del", "Delete cell"):
         with OneStep(counted, label):
             click(counted, (x, 200))

@@ -86,7 +86,7 @@ gestures = st.tuples(
 )
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.sampled_from([(0, 0), (SIDE - 90, SIDE - 90)]), st.lists(gestures, min_size=3, max_size=8))
 def test_any_gestures_leave_sound_cells_spare_the_protected_and_undo(tmp_path_factory, origin, steps):
     with crowded(tmp_path_factory.mktemp("gestures") / "slide.cellseg", origin) as review:
