@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from cellseg_desktop.segmentation.found import FoundCells
 
 Outline = tuple[BaseGeometry, BaseGeometry | None]  # of a cell, and of its nucleus
-MODEL_PATIENCE = 0.09  # seconds, after which the outline from colour is used
+_MODEL_PATIENCE = 0.07  # seconds, after which the outline from colour is used
 
 
 def load_in_background(editor: Editor, module: str) -> None:
@@ -93,7 +93,7 @@ def _outline_missed(review: Review, slide: Slide, model: str | None, point: Poin
     from cellseg_desktop.review.editing.colour import outline_around
 
     outlining.check_missed(review, point)
-    deadline = time.monotonic() + MODEL_PATIENCE
+    deadline = time.monotonic() + _MODEL_PATIENCE
     asked = find_cells_in(review, slide, model, Box.around(*point, *point).padded(int(width))) if model else None
     by_colour = outline_around(slide, point, width)
     return (asked and _models_outline(asked, point, deadline)) or (by_colour, None)
