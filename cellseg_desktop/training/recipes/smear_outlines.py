@@ -29,12 +29,12 @@ UM_PER_PX = 0.38
 NETWORK: dict = {"widths": (32, 64, 96, 128), "down": (1, 2, 3, 4), "up": (2, 2, 2), "nucleus": True}
 SEPARATION = Separation(prominence=0.15, min_area=60.0, min_confidence=0.75)
 AUGMENTATION = Augmentation(
-    size=128, zoom=0.4, stretch=0.15, colour=ColourChange(density=0.55, mixing=0.14, saturation=0.5, cast=0.16)
+    size=96, zoom=0.4, stretch=0.15, colour=ColourChange(density=0.55, mixing=0.14, saturation=0.5, cast=0.16)
 )
 SEGPC, RED_CELLS = "segpc-train", "red-cells-only"
 SHARES = {SEGPC: 0.36, "krd-train": 0.08, "bcisc": 0.06, RED_CELLS: 0.05}
 BACKGROUNDS = (SEGPC, "krd-train", RED_CELLS)
-CROWDED_FIELDS, CROWDED_SHARE = 600, 0.45
+CROWDED_FIELDS, CROWDED_SHARE = 800, 0.45
 BLOOD_UM_PER_PX = 0.2
 HELD_OUT = 0.08
 PLASMA_CELL = 1  # in the `classes` of a SegPC sample: outlined as one by the experts
