@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from math import dist
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QKeyEvent, QPainter, QPainterPath
 
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.tool import Pointer, Tool
 from cellseg_desktop.gui.view.paths import draw_guide
 from cellseg_desktop.gui.view.slide_view import Point
@@ -53,3 +55,24 @@ class OneDragTool(DragTool):
 
     def key(self, event: QKeyEvent) -> None:
         self.put_down()
+
+
+class BoxTool(OneDragTool):
+    """One rectangle, cut to the slide."""
+
+    def __init__(self, window: MainWindow, name: str, tip: str, drawn: Callable[[Box], object]) -> None:
+        super().__init__(window.tools.put_down)
+        self.name, self.tip = name, tip
+        self._document, self._drawn = window.document, drawn
+
+    def preview(self, start: Point, end: Point) -> QPainterPath:
+        path = QPainterPath()
+        path.addRect(QRectF(QPointF(*start), QPointF(*end)))
+        return path
+
+    def finish(self, start: Point, end: Point) -> None:
+        (left, right), (top, bottom) = (sorted(pair) for pair in zip(start, end, strict=True))
+        box = Box.around(left, top, right, bottom).intersection(self._document.slide.box)
+        if box.area:
+            self.put_down()
+            self._drawn(box)

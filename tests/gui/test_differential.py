@@ -253,3 +253,9 @@ def test_a_cancelled_count_marks_only_the_fields_that_it_finished(empty_window, 
     result = panel_of(window).differential
     assert (0 < result.counted < 500, result.partial) == (True, False)
     assert result.fields == len(marked_fields(window.document.review))
+
+
+def test_a_wholly_counted_smear_is_offered_fields_before_its_cells_are_confirmed(empty_window, tmp_path):
+    open_path(empty_window, saved(tmp_path / "smear.tif", drawn(1200, 1200), um_per_px=1))
+    predict_classes(empty_window.document.review, {"blast": 600, "myelocyte": 600})
+    assert panel_of(empty_window).next_step.text() == "Next: choose fields for 500 cells"

@@ -2,19 +2,16 @@
 
 from functools import partial
 
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPainterPath
 from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.gui.actions import Action
 from cellseg_desktop.gui.counting.progress import ProgressStrip
 from cellseg_desktop.gui.counting.specimen import SpecimenDialog
-from cellseg_desktop.gui.drag_tool import OneDragTool
+from cellseg_desktop.gui.drag_tool import BoxTool
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.settings import recall, remember
 from cellseg_desktop.gui.theme import icon
-from cellseg_desktop.gui.view.slide_view import Point
 from cellseg_desktop.gui.widgets import Banner, action_button
 from cellseg_desktop.jobs.progress import Outcome, Progress
 from cellseg_desktop.review.regions import counted_part
@@ -41,7 +38,10 @@ def install(window: MainWindow) -> None:
             ),
             on_slide(
                 "Count a rectangle",
-                partial(window.tools.pick, RectangleToCount(window, commands)),
+                partial(
+                    window.tools.pick,
+                    BoxTool(window, "Count a rectangle", "Drag over the cells to find.", commands.count),
+                ),
                 "Ctrl+Alt+Return",
                 "mdi6.selection-drag",
                 "Drag over the cells to find",
@@ -125,27 +125,6 @@ class CountCommands:
             self._window.notify(f"The count stopped. It found {found}, which stay; count again to go on.")
         else:
             self._window.notify(f"The count found {found}. Zoom in to check them.")
-
-
-class RectangleToCount(OneDragTool):
-    name = "Count a rectangle"
-    tip = "Drag over the cells to find."
-
-    def __init__(self, window: MainWindow, commands: CountCommands) -> None:
-        super().__init__(window.tools.put_down)
-        self._window, self._commands = window, commands
-
-    def preview(self, start: Point, end: Point) -> QPainterPath:
-        path = QPainterPath()
-        path.addRect(QRectF(QPointF(*start), QPointF(*end)))
-        return path
-
-    def finish(self, start: Point, end: Point) -> None:
-        (left, right), (top, bottom) = (sorted(pair) for pair in zip(start, end, strict=True))
-        box = Box.around(left, top, right, bottom).intersection(self._window.document.slide.box)
-        if box.area:
-            self.put_down()
-            self._commands.count(box)
 
 
 def _likely_specimen(slide: Slide) -> str:

@@ -7,10 +7,13 @@ from cellseg_desktop.analysis.conventions import FULL_COUNT, conventions_of, mak
 from cellseg_desktop.gui.actions import Action
 from cellseg_desktop.gui.differential.cases import Cases
 from cellseg_desktop.gui.differential.conventions_dialog import ConventionsDialog
-from cellseg_desktop.gui.differential.counting import MORE_CELLS, DifferentialCount, FieldTool
+from cellseg_desktop.gui.differential.counting import MORE_CELLS, DifferentialCount
 from cellseg_desktop.gui.differential.field_pass import FieldPass
 from cellseg_desktop.gui.differential.panel import Commands, DifferentialPanel
+from cellseg_desktop.gui.drag_tool import BoxTool
 from cellseg_desktop.gui.main_window import MainWindow
+
+_FIELD_TIP = "Drag over a thin, well-spread area. Every cell whose centre is inside joins the differential."
 
 
 def install(window: MainWindow) -> None:
@@ -33,7 +36,10 @@ def install(window: MainWindow) -> None:
                 "mdi6.chart-bar",
                 f"A differential of an aspirate smear. Past the target, it counts {MORE_CELLS} more",
             ),
-            when_idle("Draw a field", partial(window.tools.pick, FieldTool(window, counting))),
+            when_idle(
+                "Draw a field",
+                partial(window.tools.pick, BoxTool(window, "Draw a field", _FIELD_TIP, counting.count_field)),
+            ),
             when_idle(
                 "Look over the fields", field_pass.begin, "Ctrl+L", tip="Find missed cells; accept or drop fields"
             ),

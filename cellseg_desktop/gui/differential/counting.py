@@ -4,7 +4,7 @@ from functools import partial
 from math import ceil
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QObject, QPointF, QRectF, Signal
+from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QPainter, QPainterPath
 
 from cellseg_desktop.analysis.conventions import conventions_of
@@ -14,10 +14,8 @@ from cellseg_desktop.analysis.fields import add_fields, counted_area, is_camera_
 from cellseg_desktop.analysis.wording import NO_PARTICLE
 from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.geometry import Box
-from cellseg_desktop.gui.drag_tool import OneDragTool
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.view.paths import draw_guide
-from cellseg_desktop.gui.view.slide_view import Point
 from cellseg_desktop.gui.widgets import Banner
 from cellseg_desktop.jobs.progress import Outcome
 from cellseg_desktop.review import Case, Review
@@ -140,26 +138,6 @@ class DifferentialCount(QObject):
         for box in self._quota.taken if self._quota and self._is_on_show(self._quota) else ():
             path.addRect(QRectF(*box))
         draw_guide(painter, path)
-
-
-class FieldTool(OneDragTool):
-    name = "Draw a field"
-    tip = "Drag over a thin, well-spread area. Every cell whose centre is inside joins the differential."
-
-    def __init__(self, window: MainWindow, count: DifferentialCount) -> None:
-        super().__init__(window.tools.put_down)
-        self._document, self._count = window.document, count
-
-    def preview(self, start: Point, end: Point) -> QPainterPath:
-        path = QPainterPath()
-        path.addRect(QRectF(QPointF(*start), QPointF(*end)))
-        return path
-
-    def finish(self, start: Point, end: Point) -> None:
-        box = Box.around(*map(min, start, end), *map(max, start, end)).intersection(self._document.slide.box)
-        if box.area:
-            self.put_down()
-            self._count.count_field(box)
 
 
 def needs_count(review: Review, area: Box | None = None) -> bool:

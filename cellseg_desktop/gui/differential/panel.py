@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QProgressBar, QToolButto
 from cellseg_desktop.analysis import wording
 from cellseg_desktop.analysis.conventions import FULL_COUNT, conventions_of
 from cellseg_desktop.analysis.differential import Differential, Row, differential_of, is_marrow
-from cellseg_desktop.analysis.fields import is_camera_field
+from cellseg_desktop.analysis.fields import is_camera_field, marked_fields
 from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.gui.differential.counting import MORE_CELLS, DifferentialCount, waiting_pictures
 from cellseg_desktop.gui.differential.table import ARROWS, DifferentialTable
@@ -91,7 +91,7 @@ class DifferentialPanel(QWidget):
         heading = row(self.counted, self.target, None, spacing=6)
         heading.addWidget(self.status, 0, Qt.AlignmentFlag.AlignVCenter)
         self._head = framed(column(heading, self.progress, self.reviewed, spacing=6))
-        self._body = framed(column(row(*self.figures.values(), spacing=4), self.table, self.cautions, self.notes))
+        self._body = framed(column(row(*self.figures.values(), spacing=4), self.cautions, self.table, self.notes))
         self._group = action_button(commands.group)
         steps = row(self.next_step, more, spacing=4)
         self.setLayout(column(self._head, self.advice, steps, self._group, self._body, self.pictures, None, margin=12))
@@ -164,7 +164,10 @@ class DifferentialPanel(QWidget):
         is_camera = all(map(is_camera_field, self._document.case.reviews))
         if differential is None:
             return "Count this picture" if is_camera else f"Count {target} cells", commands.count_cells
-        if pending := differential.listed - differential.reviewed:
+        pending = differential.listed - differential.reviewed
+        if pending > 2 * target and not (is_camera or marked_fields(self._document.review)):
+            return f"Next: choose fields for {target} cells", commands.count_cells
+        if pending:
             return f"Next: confirm {wording.number_of(pending, 'cell')}", commands.gallery
         if unchecked := differential.fields - differential.fields_checked:
             return f"Next: look over {wording.number_of(unchecked, 'field')}", commands.look_over

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
@@ -64,6 +64,11 @@ class DifferentialTable(QTreeWidget):
                 item.setForeground(_PERCENT, colour("warning"))
         self.setFixedHeight(self.header().sizeHint().height() + _ROW_HEIGHT * len(self._rows) + 2)
 
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and self.topLevelItemCount():
+            self.show_rows(self._rows)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.setColumnHidden(_SPREAD, self.width() < _WIDTH_FOR_SPREAD)
         super().resizeEvent(event)
@@ -72,10 +77,6 @@ class DifferentialTable(QTreeWidget):
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> None:
         row, area = self._rows[index.row()], self.visualRect(index)
-        if row.flag:
-            painter.fillRect(
-                0, area.top(), self.viewport().width(), area.height() - _BAR_HEIGHT - 3, colour("warning_soft")
-            )
         super().drawRow(painter, option, index)
         if row.percent is None:
             return

@@ -1,6 +1,7 @@
 """The Classes panel: choose, show, add, rename, recolour and merge classes, and set their keys."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from cellseg_desktop.analysis.conventions import conventions_of
 from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.gui.actions import as_menu_text
 from cellseg_desktop.gui.editing.class_keys import ClassKeys, class_keys
@@ -97,7 +99,9 @@ class ClassesPanel(QWidget):
         counted = partial(self._change, edits.set_class_counted, chosen, not chosen.counted)
         in_percentages = menu.addAction("Count in percentages", counted)
         in_percentages.setCheckable(True)
-        in_percentages.setChecked(chosen.counted)
+        scheme = conventions_of(self._document.case.reviews).load_scheme()
+        in_percentages.setChecked(scheme.counts(chosen))
+        in_percentages.setEnabled(scheme.counts(replace(chosen, counted=True)))  # the class scheme has the last word
         others = menu.addMenu("Merge into")
         for other in self._document.classes:
             if other is not chosen:

@@ -6,7 +6,6 @@ from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from cellseg_desktop.gui.gallery.sheet import Group, Sheet
-from cellseg_desktop.gui.theme import colour
 from cellseg_desktop.gui.widgets import swatch
 from cellseg_desktop.review import CellClass
 
@@ -62,12 +61,11 @@ class ClassList(QTreeWidget):
     def _add_row(self, label: tuple[str, str, str] | None) -> None:
         item = QTreeWidgetItem(self, list(label[:2]) if label else ["Not in the denominator"])
         item.setSizeHint(_NAME, _ROW)
-        item.setForeground(_KEY if label else _NAME, colour("muted"))
         if label:
             item.setIcon(_NAME, swatch(label[2]))
             _align(item)
         else:
-            item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+            item.setFlags(Qt.ItemFlag.NoItemFlags)
             item.setFirstColumnSpanned(True)
 
     def _pick(self, item: QTreeWidgetItem) -> None:

@@ -1,5 +1,7 @@
 """The scrolling grid of cells, with its selection. Only what is on screen is placed, painted or read."""
 
+from math import ceil
+
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
@@ -13,6 +15,7 @@ from cellseg_desktop.gui.gallery.sheet import Group, Sheet
 from cellseg_desktop.gui.theme import colour
 
 USUAL_SIDE = 104
+_SIZE_STEP = 32  # so that resizing the window does not have every picture read again
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 
@@ -30,7 +33,8 @@ class CellGrid(QAbstractScrollArea):
         self.pictures = CellPictures(self)
         self.pictures.arrived.connect(self.viewport().update)
         self.sheet = Sheet()
-        self.placing = Placing(self.sheet, 0, USUAL_SIDE)
+        self._side = USUAL_SIDE
+        self.placing = Placing(self.sheet, 0, self._side)
         self.selected = np.zeros(0, bool)
         self.current = self._anchor = 0
         self.empty_text = ""
@@ -60,7 +64,8 @@ class CellGrid(QAbstractScrollArea):
             self.select(self.current)
 
     def set_side(self, side: int) -> None:
-        self._place(side)
+        self._side = side
+        self._place()
         self._reveal()
 
     def select(self, current: int, places: NDArray | slice | None = None) -> None:
@@ -81,13 +86,14 @@ class CellGrid(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         top, height, sheet = self._top, self.viewport().height(), self.sheet
-        size, places = round(self.placing.side * self.devicePixelRatioF()), self.placing.places(top, top + height)
+        size = _SIZE_STEP * ceil(self.placing.side * self.devicePixelRatioF() / _SIZE_STEP)
+        places = self.placing.places(top, top + height)
         with QPainter(self.viewport()) as painter:
             painter.fillRect(event.rect(), colour("window"))
             if not len(sheet):
                 painter.setPen(colour("muted"))
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty_text)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             painter.translate(0, -top)
             for place in places:
                 image, caption = self.pictures.get(sheet, place, size), caption_of(sheet, place)
@@ -187,9 +193,9 @@ class CellGrid(QAbstractScrollArea):
         self.select(place, slice(min(anchor, place), max(anchor, place) + 1))
         self._anchor = anchor
 
-    def _place(self, side: int | None = None) -> None:
+    def _place(self) -> None:
         area, bar = self.viewport().size(), self.verticalScrollBar()
-        self.placing = Placing(self.sheet, area.width(), side or self.placing.side)
+        self.placing = Placing(self.sheet, area.width(), self._side)
         bar.setRange(0, max(0, self.placing.height - area.height()))
         bar.setPageStep(area.height())
         bar.setSingleStep(self.placing.row_height // 3)

@@ -18,7 +18,7 @@ from cellseg_desktop.gui.widgets import action_button, column, framed, label, na
 _FOLLOW_MS = 120  # another picture is opened only once the selection rests
 _PICTURES_ACROSS, _VIEW_PIXELS = 2.5, 300  # how much the slide shows around the current cell
 _HINT = "Enter confirms  ·  a class’s key, C or a drag reclassifies  ·  Shift+Enter confirms the class"
-_DONE = "Every cell here is confirmed. Next, Count > Look over the fields shows what was missed."
+_DONE = "Every cell here is confirmed. Count > Look over the fields shows any that were missed."
 
 
 def install(window: MainWindow) -> None:
@@ -57,7 +57,7 @@ class GalleryPage(QWidget):
         right = framed(column(bar, self.grid, framed(row(self.hint, margin=6), "panel"), spacing=0))
         for splitter, parts, sizes in (
             (left, (self.classes, framed(self._seat)), [480, 300]),
-            (across, (left, right), [300, 770]),
+            (across, (left, right), [316, 750]),
         ):
             splitter.setHandleWidth(1)
             splitter.setChildrenCollapsible(False)

@@ -16,9 +16,11 @@ class Placing:
     """Positions are measured from the top of the whole gallery."""
 
     def __init__(self, sheet: Sheet, width: int, side: int) -> None:
-        self.side, self._width = side, width
-        self.columns = max(1, (width - 2 * MARGIN + GAP) // (side + GAP))
-        self.row_height = side + CAPTION + GAP
+        """Tiles are about `side` wide, and fill the width."""
+        self._width, room = width, width - 2 * MARGIN + GAP
+        self.columns = max(1, round(room / (side + GAP)))
+        self.side = max(room // self.columns - GAP, side // 2)
+        self.row_height = self.side + CAPTION + GAP
         self.groups = [group for group in sheet.groups if len(group)]
         self._starts = [group.start for group in self.groups]
         heights = (HEADING + self._rows_in(group) * self.row_height for group in self.groups)
