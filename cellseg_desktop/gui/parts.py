@@ -23,6 +23,7 @@ PARTS = (
     "editing.parts",
     "gallery.page",
     "differential.commands",
+    "reporting.commands",
     "help",
 )
 

@@ -1,25 +1,31 @@
 """A picture of a slide with its cells, regions and scale bar, for reports and exports."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
-from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry import Box, Outlines
+from cellseg_desktop.geometry.masks import paint_labels
+from cellseg_desktop.geometry.mend import only_areas
+from cellseg_desktop.geometry.shapes import as_shape
 from cellseg_desktop.paths import replacing
 from cellseg_desktop.render.adjustments import Adjustments
 from cellseg_desktop.render.cell_codes import CellLook
 from cellseg_desktop.render.cells import cells_seen_in, class_colours, codes_of
-from cellseg_desktop.render.regions import region_colour
+from cellseg_desktop.render.regions import MASK_OPACITY, ROLE_COLOURS, region_colour
 from cellseg_desktop.render.scale_bar import scale_bar
 from cellseg_desktop.render.tiles import TILE_SIZE
 from cellseg_desktop.review import Region, ReviewView
+from cellseg_desktop.review.regions import MASK_NAMES, counted_part
 from cellseg_desktop.slides import Slide
 
 Picture = NDArray[np.uint8]
+_FADE = 0.65
 
 
 def overlay_picture(
@@ -33,6 +39,7 @@ def overlay_picture(
     line: float = CellLook.line,
     regions: bool = True,
     with_scale_bar: bool = True,
+    fade_uncounted: bool = False,
     adjustments: Adjustments | None = None,
 ) -> Picture:
     """RGB, of a box or the whole slide. `fill` and `line` are the cells' opacities; with both 0, none is drawn."""
@@ -44,8 +51,14 @@ def overlay_picture(
     picture = (adjustments or Adjustments()).applied_to(slide.read_marked(scaled, downsample)[0])
     if fill or line:
         _draw_cells(picture, review, scaled, downsample, CellLook(class_colours(review), fill, line))
+    for role in MASK_NAMES if regions else ():
+        if pieces := [region.shape for region in review.regions if region.role == role and region.shape.area]:
+            _tint(picture, _pixels_in(pieces, scaled, downsample), ROLE_COLOURS[role], MASK_OPACITY[role])
+    if fade_uncounted and review.runs:
+        counted = _pixels_in([counted_part(review.regions, as_shape(box))], scaled, downsample)
+        _tint(picture, ~(counted & _pixels_in(review.analysed_in(box), scaled, downsample)), "#ffffff", _FADE)
     if regions:
-        _draw_regions(picture, review.regions, scaled, downsample)
+        _draw_regions(picture, [each for each in review.regions if each.role not in MASK_NAMES], scaled, downsample)
     if with_scale_bar:
         _draw_scale_bar(picture, downsample, review.pixel_size.um_per_px if review.pixel_size else None)
     return picture
@@ -65,6 +78,15 @@ def _draw_cells(picture: Picture, review: ReviewView, box: Box, downsample: floa
         if cells := cells_seen_in(review, part, downsample):
             ink, under = look.coloured(codes_of(review, cells, part, downsample)), picture[part.slices_in(box)]
             under[:] = under * (255 - ink[..., 3:]).astype(np.uint16) // 255 + ink[..., :3]
+
+
+def _pixels_in(shapes: Sequence[BaseGeometry], box: Box, downsample: float) -> NDArray[np.bool_]:
+    reduced = shapely.transform(only_areas(shapes), lambda points: points / downsample)
+    return paint_labels(Outlines.from_shapes(reduced), box) > 0
+
+
+def _tint(picture: Picture, where: NDArray[np.bool_], colour: str, opacity: float) -> None:
+    picture[where] = (1 - opacity) * picture[where] + opacity * np.array(list(bytes.fromhex(colour[1:])))
 
 
 def _draw_regions(picture: Picture, regions: Iterable[Region], box: Box, downsample: float) -> None:

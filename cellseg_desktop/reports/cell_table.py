@@ -1,7 +1,7 @@
 """One row for each cell, as CSV."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from cellseg_desktop.review.regions import counted_part
 
 
 def write_cell_table(review: ReviewView, path: Path, on_progress: OnProgress) -> None:
-    table = _Table(review)
+    table = CellTable(review, as_text)
     # Without the byte order mark, Excel misreads µm and any name that is not English.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
@@ -25,18 +25,19 @@ def write_cell_table(review: ReviewView, path: Path, on_progress: OnProgress) ->
             writer.writerows(zip(*table.columns(cells).values(), strict=True))
 
 
-class _Table:
-    def __init__(self, review: ReviewView) -> None:
+class CellTable:
+    def __init__(self, review: ReviewView, guarded: Callable[[str], str]) -> None:
+        self._guarded = guarded
         self._review, self._labels, self._counted = review, LabelValues(review), counted_part(review.regions)
 
     def columns(self, cells: Cells) -> dict[str, Sequence[object]]:
         review = self._review
         sizes = measure(cells, review.pixel_size)
         unit = sizes.unit.replace("µ", "u")
-        names = {each.id: as_text(each.name) for each in review.classes}
+        names = {each.id: self._guarded(each.name) for each in review.classes}
         states = {state.value: state.name.lower() for state in State}
         return {
-            "image": [as_text(review.slide.name)] * len(cells),
+            "image": [self._guarded(review.slide.name)] * len(cells),
             "id": review.uuids_of(cells),
             "label": self._labels.of(cells).tolist(),
             "class": [names[class_id] for class_id in cells.class_ids.tolist()],
@@ -60,7 +61,7 @@ class _Table:
             if region.limits_counts:
                 for index in np.flatnonzero(holds(region.shape, cells.centres)).tolist():
                     names[index].append(region.name)
-        return [as_text("; ".join(each)) if each else "" for each in names]
+        return [self._guarded("; ".join(each)) if each else "" for each in names]
 
 
 def as_text(text: str) -> str:

@@ -35,6 +35,9 @@ class Role(StrEnum):
     NOTE = "note"  # only shown and exported
 
 
+MASK_NAMES = {Role.MARROW: "Haemopoietic tissue", Role.FAT: "Fat", Role.BONE: "Bone"}
+
+
 @dataclass(frozen=True)
 class Region:
     id: int

@@ -3,10 +3,12 @@
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
+from cellseg_desktop.analysis.count_wording import amount_text, partial_text, share_text
 from cellseg_desktop.analysis.counts import MM2, Counts, count_classes
 from cellseg_desktop.analysis.differential import is_marrow
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.widgets import action_button, column, framed, label, row, swatch
+from cellseg_desktop.review.regions import MASK_NAMES
 
 SLIDE, VIEW, CASE = "slide", "view", "case"
 _PERCENT, _DENSITY = 2, 3
@@ -79,7 +81,8 @@ class CountsPanel(QWidget):
         scopes: list[tuple[str, str | int]] = [("Whole slide", SLIDE), ("This view", VIEW)]
         if (pictures := len(self._document.case.reviews)) > 1:
             scopes.append((f"Case of {pictures}", CASE))
-        scopes += [(each.name, each.id) for each in self._document.review.regions if each.included and each.shape.area]
+        regions = (each for each in self._document.review.regions if each.role not in MASK_NAMES)
+        scopes += [(each.name, each.id) for each in regions if each.included and each.shape.area]
         if scopes != [(self.scope.itemText(index), self.scope.itemData(index)) for index in range(self.scope.count())]:
             with QSignalBlocker(self.scope):
                 chosen = self.scope.currentData()
@@ -101,13 +104,11 @@ class CountsPanel(QWidget):
 
     def _show(self, counts: Counts, has_differential: bool) -> None:
         self.total.setText(f"{counts.total:,}")
-        # Where only one class was looked for or found, "100%" would say nothing about the specimen.
-        has_shares = sum(each.cell_class.counted and each.count > 0 for each in counts.classes) > 1
         scrolled = self.table.verticalScrollBar().value()
         self.table.clear()
         for each in counts.classes:
-            share = f"{each.percent:.1f}" if has_shares and each.percent is not None else "–"
-            item = QTreeWidgetItem(self.table, [each.name, f"{each.count:,}", share, _density_text(each.density)])
+            share = share_text(counts, each)
+            item = QTreeWidgetItem(self.table, [each.name, f"{each.count:,}", share, amount_text(each.density)])
             item.setIcon(0, swatch(each.cell_class.colour))
             for place in range(1, item.columnCount()):
                 item.setTextAlignment(place, _RIGHT)
@@ -115,7 +116,7 @@ class CountsPanel(QWidget):
         # A differential leaves some cells out, so its percentages are the only ones shown.
         self.table.setColumnHidden(_PERCENT, has_differential or len(counts.classes) < 2)
         self.table.verticalScrollBar().setValue(scrolled)
-        self.warning.setText(_warning(counts))
+        self.warning.setText(partial_text(counts))
         self.warning.setVisible(bool(self.warning.text()))
         self.footnote.setText(_footnote(counts, any(each.limits_counts for each in self._document.review.regions)))
 
@@ -135,18 +136,6 @@ def _table() -> QTreeWidget:
     for place in range(1, table.columnCount()):
         table.headerItem().setTextAlignment(place, _RIGHT)
     return table
-
-
-def _density_text(density: float | None) -> str:
-    if density is None:
-        return "–"
-    return f"{density:,.0f}" if density >= 100 else f"{density:.3g}"
-
-
-def _warning(counts: Counts) -> str:
-    if counts.damaged:
-        return "Partly counted: some of this is damaged, and was left out."
-    return "Partly counted: these numbers cover only the area counted so far." if counts.partial else ""
 
 
 def _footnote(counts: Counts, has_regions: bool) -> str:

@@ -10,13 +10,13 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPolygonF
 
 from cellseg_desktop.gui.view.paths import path_of_shape, screen_pen
 from cellseg_desktop.gui.view.slide_view import SlideView, in_screen_pixels
-from cellseg_desktop.render.regions import region_colour
-from cellseg_desktop.review import Region, Role
+from cellseg_desktop.render.regions import MASK_OPACITY, region_colour
+from cellseg_desktop.review import Region
 
 _NAMED_FROM = 70  # screen pixels across
 _MOST_NAMES = 40
 _MOST_BOLD_POINTS = 1500  # past this, thin lines keep panning smooth
-_TINTED = (Role.MARROW, Role.FAT, Role.BONE)
+_EXCLUDED_OPACITY = 0.2
 
 
 @dataclass(frozen=True)
@@ -46,19 +46,24 @@ class RegionLayer:
         view, (left, top, right, bottom) = self._view, self._bounds.T
         box, ratio = view.visible_box, view.devicePixelRatioF()
         seen = np.flatnonzero((left <= box.right) & (right >= box.x) & (top <= box.bottom) & (bottom >= box.y))
-        is_bold = sum(self.drawings[index].path.elementCount() for index in seen) <= _MOST_BOLD_POINTS
+        lined = seen[[self.drawings[index].region.role not in MASK_OPACITY for index in seen]]
+        is_bold = sum(self.drawings[index].path.elementCount() for index in lined) <= _MOST_BOLD_POINTS
         painter.setOpacity(opacity)
         for drawing in (self.drawings[index] for index in seen):
             region, ink = drawing.region, QColor(region_colour(drawing.region))
-            if region.shape.area and (region.role in _TINTED or not region.included):
+            if region.shape.area and (region.role in MASK_OPACITY or not region.included):
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-                painter.fillPath(drawing.path, QColor(ink.red(), ink.green(), ink.blue(), 50))
+                tint = QColor(ink)
+                tint.setAlphaF(MASK_OPACITY.get(region.role, _EXCLUDED_OPACITY))
+                painter.fillPath(drawing.path, tint)
+            if region.role in MASK_OPACITY:  # lines would show the seams between its pieces
+                continue
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.strokePath(drawing.path, screen_pen(ink, 2 * ratio if is_bold else 1))
             painter.setPen(screen_pen(ink, 8 * ratio))
             painter.drawPoints(drawing.points)
         in_screen_pixels(painter)
-        for index in seen[(right - left)[seen] >= _NAMED_FROM * view.pixel][:_MOST_NAMES]:
+        for index in lined[(right - left)[lined] >= _NAMED_FROM * view.pixel][:_MOST_NAMES]:
             self._draw_name(painter, self.drawings[index])
 
     def _draw_name(self, painter: QPainter, drawing: Drawing) -> None:

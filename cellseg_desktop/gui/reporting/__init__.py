@@ -1,0 +1,1 @@
+"""Reports, and the marrow area that their densities divide by."""

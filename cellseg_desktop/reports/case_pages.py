@@ -1,0 +1,249 @@
+"""The pages of one case: its numbers first, then the pictures behind them."""
+
+from collections.abc import Sequence
+
+from cellseg_desktop.analysis import wording
+from cellseg_desktop.analysis.count_wording import (
+    NOTHING,
+    amount_text,
+    area_text,
+    cellularity_text,
+    marrow_density_name,
+    mask_status_text,
+    share_text,
+)
+from cellseg_desktop.analysis.counts import Counts
+from cellseg_desktop.analysis.differential import Differential, Ratio, Row
+from cellseg_desktop.analysis.marrow_area import MarrowArea
+from cellseg_desktop.analysis.results import CaseResult, ImageResult
+from cellseg_desktop.analysis.wording import number_of
+from cellseg_desktop.render.regions import ROLE_COLOURS
+from cellseg_desktop.reports.blocks import Block, Pages, bar, line, numbers, swatch, words
+from cellseg_desktop.reports.cautions import count_cautions, listed
+from cellseg_desktop.reports.pictures import EXAMPLES, MOST_IMAGES, CasePictures
+from cellseg_desktop.review.classes import name_key
+from cellseg_desktop.review.regions import MASK_NAMES
+
+_ORIGINS = {"file": "from the slide’s file", "typed": "typed by a person", "calibrated": "calibrated by a person"}
+
+
+def add_case(pages: Pages, case: CaseResult, pictures: CasePictures, cautions: Sequence[str] = ()) -> None:
+    differential = case.differential
+    states = {"Preliminary": differential and differential.preliminary, "Partly counted": case.is_partial}
+    title = "Bone marrow differential" if differential else "Cell count report"
+    pages.add("title", text=title, subject=case.name, stamps=[name for name, holds in states.items() if holds])
+    pages.facts(
+        {
+            "Case": case.case_id or NOTHING,
+            "Specimen": case.specimen or NOTHING,
+            "Group": "; ".join(case.groups),
+            "Reviewer": "; ".join(case.reviewers) or NOTHING,
+            "Image" if len(case.images) == 1 else "Images": listed([image.name for image in case.images], 4),
+            **method_facts(case.images),
+        }
+    )
+    if case.comments:
+        pages.facts({"Comment": "\n".join(case.comments)}, columns=1)
+    status = [wording.status_text(differential)] if differential and differential.preliminary else []
+    pages.cautions([*status, *cautions, *count_cautions([case])])
+    if differential:
+        _add_differential(pages, differential, case.counts.partial)
+        _add_views(pages, case, pictures)
+        pages.add("signature")
+        _add_examples(pages, case.counts, pictures)
+    else:
+        _add_counts(pages, case)
+        if case.marrow:
+            _add_marrow(pages, case.marrow)
+        _add_views(pages, case, pictures)
+        _add_examples(pages, case.counts, pictures)
+        pages.add("signature")
+    _add_parts(pages, case)
+
+
+def method_facts(images: Sequence[ImageResult]) -> dict[str, str]:
+    models = dict.fromkeys(model for image in images for model in image.models)
+    sizes = dict.fromkeys(
+        f"{size.um_per_px:.4g} µm, {_ORIGINS[size.origin]}" if (size := image.pixel_size) else "not known"
+        for image in images
+    )
+    reviewed, total = sum(image.counts.reviewed for image in images), sum(image.counts.total for image in images)
+    # Rounded down, so that 100% means every cell.
+    share = f" ({100 * reviewed // total}%)" if total else ""
+    return {
+        "Model": listed(list(models), 4) or "none",
+        "Pixel size": listed(list(sizes), 4),
+        "Reviewed": f"{reviewed:,} of {number_of(total, 'cell')}{share}",
+    }
+
+
+def _add_counts(pages: Pages, case: CaseResult) -> None:
+    counts = case.counts
+    top = max((each.count for each in counts.classes), default=0) or 1
+    rows = [
+        line(
+            swatch(each.name, each.cell_class.colour),
+            f"{each.count:,}",
+            share_text(counts, each),
+            amount_text(each.density),
+            f"{each.reviewed:,}",
+            bar(each.count, top, each.cell_class.colour),
+        )
+        for each in counts.classes
+    ]
+    total = line(
+        "All cells", f"{counts.total:,}", "", amount_text(counts.density), f"{counts.reviewed:,}", "", strong=True
+    )
+    pages.heading("Counts")
+    columns = words("Class", 2), numbers("Count"), numbers("%", 0.7), numbers(_per(counts), 1.3), numbers("Reviewed")
+    pages.table([*columns, words("", 2.4)], [*rows, total])
+    analysed = area_text(counts.analysed_area, counts.area_unit)
+    pages.note(
+        f"Densities are over the {analysed} of tissue analysed." if counts.analysed_area else "",
+        "Regions include or exclude part of the tissue." if any(image.has_limits for image in case.images) else "",
+    )
+
+
+def _add_marrow(pages: Pages, marrow: MarrowArea) -> None:
+    pages.heading("Marrow area" if marrow.accepted else "Marrow area (estimate)")
+    densities = [
+        [marrow_density_name(each, marrow), amount_text(each.density), ""] for each in marrow.counts.classes[:3]
+    ]
+    pages.add("figures", figures=[["Cellularity", cellularity_text(marrow), ""], *densities])
+    areas = zip(MASK_NAMES.items(), (marrow.haemopoietic, marrow.fat, marrow.bone), strict=True)
+    pages.add(
+        "key",
+        swatches=[swatch(f"{name} {area_text(area, marrow.unit)}", ROLE_COLOURS[role]) for (role, name), area in areas],
+    )
+    pages.note(
+        mask_status_text(marrow),
+        "Marrow is haemopoietic tissue and fat, without bone; cellularity is the haemopoietic share of it.",
+    )
+
+
+def _add_differential(pages: Pages, differential: Differential, in_part: bool) -> None:
+    ratio = differential.ratio
+    sums = {"Blasts": differential.blasts, "Plasma cells": differential.plasma_cells}
+    figures = [
+        ["Cells counted", f"{differential.counted:,}", f"in {number_of(differential.fields, 'field')}"],
+        *([name, wording.percent_text(row), _against(row)] for name, row in sums.items() if row),
+        ["M:E ratio", wording.ratio_text(ratio), _against(ratio)],
+    ]
+    pages.add("figures", figures=figures)
+    has_spread = any(row.spread for row in differential.rows)
+    ends = [span.high for row in differential.rows for span in (row.percent, row.reference) if span]
+    columns = [
+        words("Class", 2.3),
+        numbers("Count", 0.8),
+        numbers("%", 0.7),
+        words("", 0.65),
+        numbers("95% interval", 1.3),
+    ]
+    columns += [numbers("Reference", 1.15), numbers("Fields" if has_spread else "", 0.85), words("", 2.6)]
+    rows = [_differential_line(row, max(ends, default=0) or 1) for row in differential.rows if row.counted]
+    rows.append(line("Counted", f"{differential.counted:,}", *[""] * 6, strong=True))
+    rows += [
+        line(swatch(row.name, row.colour), f"{row.count:,}", NOTHING, "", "", "", "", "listed, not counted")
+        for row in differential.rows
+        if not row.counted
+    ]
+    pages.table(columns, rows)
+    pages.note(
+        "Bars show the percentage with its interval, over the reference range in grey.",
+        "“Fields” gives the lowest and highest percentage in one field." if has_spread else "",
+        wording.convention_text(differential),
+        f"Classes: {differential.scheme_name}.",
+        f"Reference ranges: {differential.ranges_name}." if differential.ranges_name else "",
+        wording.LIMITS,
+    )
+    checked = [] if differential.preliminary else [wording.status_text(differential)]
+    extent = ["The count covers the fields, not all of the specimen."] if in_part and not differential.partial else []
+    pages.add("remarks", lines=[*checked, *extent, *wording.cautions(differential)])
+
+
+def _against(row: Row | Ratio) -> str:
+    return ", ".join(filter(None, (row.flag, f"reference {row.reference}" if row.reference else "")))
+
+
+def _differential_line(row: Row, top: float) -> Block:
+    percent = row.percent
+    return line(
+        swatch(row.name, row.colour),
+        f"{row.count:,}",
+        f"{percent.value:.1f}" if percent else NOTHING,
+        {"flag": row.flag},
+        wording.interval_text(percent),
+        str(row.reference or ""),
+        wording.spread_text(row),
+        bar(percent.value, top, row.colour, percent[1:], row.reference) if percent else "",
+    )
+
+
+def _add_views(pages: Pages, case: CaseResult, pictures: CasePictures) -> None:
+    overviews = [[pages.picture(picture), name] for name, picture in pictures.overviews]
+    overlay = [[pages.picture(each[1]), f"Cells as outlined in {each[0]}"] for each in filter(None, [pictures.overlay])]
+    pages.heading("Where the cells were counted")
+    if len(overviews) > 1:
+        pages.add("pictures", pictures=overviews, columns=2 if len(overviews) == 2 else 4)
+    if large := overlay if len(overviews) > 1 else overviews + overlay:
+        pages.add("pictures", pictures=large, columns=2)
+    pages.note(
+        "In the overview, lines mark regions and fields, and what was not counted is faded." if overviews else "",
+        f"The first {MOST_IMAGES} of {len(case.images)} images are shown." if len(case.images) > MOST_IMAGES else "",
+        f"No pictures, since the slide was not found or read: {listed(pictures.unread)}." if pictures.unread else "",
+    )
+
+
+def _add_examples(pages: Pages, counts: Counts, pictures: CasePictures) -> None:
+    rows = [
+        [swatch(each.name, each.cell_class.colour), [pages.picture(picture) for picture in examples]]
+        for each in counts.classes
+        if (examples := pictures.examples.get(name_key(each.name)))
+    ]
+    if rows:
+        pages.heading("Example cells, picked at random")
+        pages.add("examples", rows=rows, across=EXAMPLES)
+
+
+def _add_parts(pages: Pages, case: CaseResult) -> None:
+    """Each image and region. For a differential they are told by their totals, since it has many classes."""
+    parts = []
+    for image in case.images:
+        prefix = f"{image.name}: " if len(case.images) > 1 else ""
+        parts += [(image.name, image.counts)] * bool(prefix) + [(prefix + name, each) for name, each in image.regions]
+    if parts:
+        pages.heading("By image and region")
+        rows = [row for name, counts in parts for row in count_lines([name], counts, not case.differential)]
+        pages.table([words("Image or region", 3), *COUNT_COLUMNS], rows)
+
+
+COUNT_COLUMNS = (
+    numbers("Analysed", 1.7),
+    words("Class", 1.5),
+    numbers("Count", 0.9),
+    numbers("%", 0.6),
+    numbers("Density", 2),
+)
+
+
+def count_lines(names: Sequence[str], counts: Counts, by_class: bool = True) -> list[Block]:
+    """Rows under COUNT_COLUMNS. The first starts with the names, and says whether the count is partial."""
+    state = " (partly counted, damaged)" if counts.damaged else " (partly counted)" if counts.partial else ""
+    if not (counts.begun or counts.total):
+        state, by_class = " (not counted)", False
+    first = [names[0] + state, *names[1:], area_text(counts.analysed_area, counts.area_unit)]
+    found = [(each.name, each.count, share_text(counts, each), each.density) for each in counts.classes if by_class]
+    return [
+        line(
+            *([""] * len(first) if index else first),
+            name,
+            f"{count:,}",
+            share,
+            NOTHING if density is None else f"{amount_text(density)} per {counts.area_unit}",
+        )
+        for index, (name, count, share, density) in enumerate(found or [("all", counts.total, "", counts.density)])
+    ]
+
+
+def _per(counts: Counts) -> str:
+    return f"Per {counts.area_unit}" if counts.area_unit else "Density"

@@ -1,0 +1,61 @@
+"""What a reader must know before trusting a report's numbers. Files are named, but never their folders."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cellseg_desktop.analysis.results import CaseResult, ImageResult
+from cellseg_desktop.analysis.wording import number_of
+from cellseg_desktop.reports.gathering import Report
+
+_MOST_NAMED = 12
+
+
+def file_cautions(report: Report) -> Iterator[str]:
+    for failure in report.failures:
+        yield f"Left out: {Path(failure.path).name} {failure.cause}."
+    if report.repeats:
+        pairs = [f"{path.name} (as in {kept.name})" for path, kept in report.repeats]
+        yield f"Left out, so that no picture counts twice: {listed(pairs)}."
+
+
+def count_cautions(cases: Sequence[CaseResult]) -> Iterator[str]:
+    images = [image for case in cases for image in case.images]
+    partial = [image.name for case in cases if case.is_partial for image in case.images if image.counts.partial]
+    yield from _about("Partly counted, so the numbers cover only the area counted so far", partial)
+    yield from _about("Damaged, and left out of the analysed area", [_damage(each) for each in images if each.damaged])
+    yield from _about("Not counted yet", [image.name for image in images if image.is_uncounted])
+    mixed = [case.name for case in cases if case.counts.area_unit is None and not case.differential]
+    yield from _about("No pooled density, since only some of the pictures have a pixel size", mixed)
+    half_masked = [case.name for case in cases if case.marrow and not all(image.marrow for image in case.images)]
+    yield from _about("The marrow area covers only the pictures that have a mask", half_masked)
+
+
+def group_cautions(report: Report) -> Iterator[str]:
+    cases = report.cases
+    torn = [case.name for case in cases if len(case.groups) > 1]
+    yield from _about("In no comparison, since pictures with this case id are in different groups", torn)
+    if not report.comparisons:
+        return
+    grouped = [case for case in cases if len(case.groups) == 1]
+    yield from _about("In no group", [case.name for case in cases if not case.groups])
+    nameless = [case.name for case in grouped if not case.case_id]
+    yield from _about("No case id, so each of these pictures is taken for an animal or case of its own", nameless)
+    if len({case.counts.area_unit for case in grouped if case.counts.analysed_area and not case.differential}) > 1:
+        yield "Cases with and without a pixel size are compared apart: per mm², and per megapixel."
+
+
+def all_cautions(report: Report) -> list[str]:
+    return [*file_cautions(report), *count_cautions(report.cases), *group_cautions(report)]
+
+
+def listed(names: Sequence[str], most: int = _MOST_NAMED) -> str:
+    return "; ".join(names[:most]) + (f"; and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _about(caution: str, names: Sequence[str]) -> list[str]:
+    return [f"{caution}: {listed(names)}."] if names else []
+
+
+def _damage(image: ImageResult) -> str:
+    places = [f"{box.width} × {box.height} px at x {box.x}, y {box.y}" for box in image.damaged]
+    return f"{number_of(len(places), 'area')} of {image.name} ({listed(places, 3)})"
