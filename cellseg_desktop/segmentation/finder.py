@@ -1,5 +1,6 @@
 """The cells of one tile."""
 
+from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
-from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry import Box, Outlines
 from cellseg_desktop.geometry.shapes import as_shape, holds
 from cellseg_desktop.segmentation.devices import choose_device
 from cellseg_desktop.segmentation.found import FoundCells
@@ -62,7 +63,8 @@ class Finder:
     def _outline(self, view: ScaledSlide, window: Box, splitting: float) -> tuple[FoundCells, list[Box]]:
         picture, damaged = view.read(window)
         cells = self.method.outline(picture, splitting)
-        return cells.transformed(view.downsample, window.x * view.downsample, window.y * view.downsample), damaged
+        cells = cells.transformed(view.downsample, window.x * view.downsample, window.y * view.downsample)
+        return replace(cells, outlines=_out_to_edge(cells.outlines, view)), damaged
 
     def _made_whole(self, view: ScaledSlide, cells: FoundCells, cut: NDArray[np.bool_], splitting: float) -> FoundCells:
         """Look again around each cut cell. They are so rare that this is cheaper than a wider margin."""
@@ -75,6 +77,14 @@ class Finder:
             whole = again.take(has_twin(again.outlines, piece))
             kept = FoundCells.concatenate([kept.take(~has_twin(kept.outlines, whole.outlines)), whole])
         return kept
+
+
+def _out_to_edge(outlines: Outlines, view: ScaledSlide) -> Outlines:
+    """Stretch the view's last pixel over the sliver of slide beyond it, so that a cut cell meets the edge."""
+    edge = np.multiply(view.box[2:], view.downsample)
+    into_last = np.clip((outlines.points - edge) / view.downsample + 1, 0, 1)
+    points = outlines.points + into_last * (view.slide.box[2:] - edge)
+    return Outlines(points.astype(np.float32), outlines.first_point, outlines.first_ring)
 
 
 def _near(cells: FoundCells, area: BaseGeometry, view: ScaledSlide) -> NDArray[np.bool_]:

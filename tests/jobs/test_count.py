@@ -1,4 +1,5 @@
 from concurrent.futures import Future, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -208,3 +209,10 @@ def test_fields_are_taken_whole_and_in_order_until_there_are_enough_cells(grid, 
 
     assert outcome.cells == review.cell_count == 25 + 10 + 25
     assert not review.columns_in(fields[3])
+
+
+def test_cells_cut_by_any_edge_are_known_when_the_scale_does_not_divide_the_picture(counted, monkeypatch):
+    monkeypatch.setattr(np.random, "default_rng", lambda: SimpleNamespace(uniform=lambda *_: (0, 0)))  # no jitter
+    cut = [(4, 200, 28), (200, 4, 28), (399, 200, 28), (200, 399, 28)]
+    review = counted(drawn(403, 403, [*cut, (200, 200, 28)]), um_per_px=0.125)
+    assert (review.cell_count, count_classes(review, whole_cells_only=True).total) == (5, 1)
