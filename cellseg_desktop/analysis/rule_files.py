@@ -1,7 +1,6 @@
 """Named tables that a lab edits, in the window or in a spreadsheet: class schemes and reference ranges."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
+from cellseg_desktop.analysis.sheets import TOO_WIDE, csv_tables, heading_key, read_text
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.paths import RESOURCES, data_folder, replacing
 
 T = TypeVar("T")
 LARGEST_BYTES = 200_000
-_DELIMITERS = ",;\t"
 _FILE_NAME = re.compile(r'(?!(con|prn|aux|nul|com\d|lpt\d)$)[^.<>:"/\\|?*\x00-\x1f][^<>:"/\\|?*\x00-\x1f]{0,79}', re.I)
 
 
@@ -45,26 +44,19 @@ class RuleFiles(Generic[T]):
         return self.read(path) if path else None
 
     def read(self, path: Path) -> T:
-        return _parsed(self, path, _text_of(path))
+        return _parsed(self, path, read_text(path, LARGEST_BYTES))
 
     def lines_in(self, path: Path) -> list[Line]:
-        return self.lines_of(path, _text_of(path))
+        return self.lines_of(path, read_text(path, LARGEST_BYTES))
 
     def lines_of(self, path: Path, text: str) -> list[Line]:
         """The rows under the heading, which may follow a title and have its columns in any order."""
-        for delimiter in _DELIMITERS:
-            try:
-                rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True))
-            except csv.Error as error:
-                raise FileError(path, f"is not a CSV table: {error}") from error
-            for top, heading in enumerate(rows):
+        for table in csv_tables(path, text):
+            for top, heading in table.rows.items():
                 if places := self._places(heading):
-                    body = dict(enumerate(rows[top + 1 :], top + 2))
+                    body = {number: row for number, row in table.rows.items() if number > top}
                     if wide := next((number for number, row in body.items() if any(row[len(heading) :])), None):
-                        cause = (
-                            f"has more values than there are columns; put quotes around any that holds “{delimiter}”"
-                        )
-                        raise FileError(path, f"row {wide} {cause}")
+                        raise FileError(path, f"row {wide} {TOO_WIDE}")
                     lines = (_line(number, row, places) for number, row in body.items())
                     return [line for line in lines if any(line.values) and not self._places(line.values)]
         raise FileError(path, f"has no heading row with the columns {', '.join(self.columns)}")
@@ -80,8 +72,8 @@ class RuleFiles(Generic[T]):
             csv.writer(file).writerows([self.columns, *(line.values for line in lines)])
 
     def _places(self, heading: Sequence[str]) -> list[int] | None:
-        given = [_letters(text) for text in heading]
-        spellings = [{_letters(text) for text in (name, *others)} for name, others in self.columns.items()]
+        given = [heading_key(text) for text in heading]
+        spellings = [{heading_key(text) for text in (name, *others)} for name, others in self.columns.items()]
         places = [next((place for place, text in enumerate(given) if text in known), -1) for known in spellings]
         return places if min(places) >= 0 else None
 
@@ -95,20 +87,5 @@ def _parsed(files: RuleFiles[T], path: Path, text: str) -> T:
         raise FileError(path, str(error)) from error
 
 
-def _text_of(path: Path) -> str:
-    try:
-        if path.stat().st_size > LARGEST_BYTES:
-            raise FileError(path, f"is larger than {LARGEST_BYTES // 1000} kB, which no table of classes is")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise FileError(path, f"cannot be read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise FileError(path, "is not UTF-8 text; in a spreadsheet, save it as “CSV UTF-8”") from error
-
-
 def _line(number: int, row: Sequence[str], places: Sequence[int]) -> Line:
-    return Line(number, tuple(" ".join(row[place].split()) if place < len(row) else "" for place in places))
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.casefold()))
+    return Line(number, tuple(row[place] if place < len(row) else "" for place in places))

@@ -25,6 +25,9 @@ def count(
     workers: Annotated[
         int | None, typer.Option(min=1, max=256, metavar="N", help="Threads; by default, one for each core.")
     ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Count on the workers of this Dask scheduler.")
+    ] = None,
 ) -> None:
     """Find and count the cells of slides. A review that is already in DIR is continued."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or its idle threads spin on the cores that tiles need
@@ -43,5 +46,5 @@ def count(
         skip_if_done=True,
     )
     formats = ",".join(export or ()).lower().replace(",", " ").split()
-    if not count_into(out, slides, settings, um_per_px, scene, formats):
+    if not count_into(out, slides, settings, um_per_px, scene, formats, scheduler):
         raise typer.Exit(1)

@@ -1,23 +1,50 @@
-"""The counts of a batch, as counts.csv and on the terminal."""
+"""The counts in an output folder, as counts.csv and on the terminal."""
 
 import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from cellseg_desktop.analysis.counts import MM2, ClassCount, Counts
-from cellseg_desktop.jobs.batch import Result
+import shapely
+
+from cellseg_desktop.analysis.counts import MM2, ClassCount, Counts, count_classes
+from cellseg_desktop.jobs.count import Area
 from cellseg_desktop.paths import replacing
 from cellseg_desktop.reports.cell_table import as_text
+from cellseg_desktop.review import Review, Run
+from cellseg_desktop.slides import PixelSize
+from cellseg_desktop.slides.formats import natural_order
 
 _MAX_PRINTED_SLIDES = 20
 
 
-def write_counts(path: Path, results: Sequence[Result], model: str) -> None:
+class Tally(NamedTuple):
+    slide: Path
+    review: Path
+    counts: Counts
+    pixel_size: PixelSize | None
+    run: Run  # the last
+
+    @classmethod
+    def of(cls, review: Review, within: Area | None) -> "Tally":
+        counts = count_classes(review, within)
+        return cls(Path(review.slide.absolute), review.path, counts, review.pixel_size, review.runs[-1])
+
+
+def earlier_tally(path: Path) -> Tally | None:
+    """Of all that was ever asked of a review. None if no model has got anywhere, which is not a count of zero."""
+    with Review.open(path, read_only=True, outline_memory=0) as review:
+        if not any(run.analysed_area or (run.complete and not run.damaged) for run in review.runs):
+            return None
+        areas = [run.area for run in review.runs]
+        return Tally.of(review, None if shapely.is_empty(areas).any() else shapely.union_all(areas))
+
+
+def write_counts(path: Path, tallies: Sequence[Tally]) -> None:
     rows = []
-    for image, result, counts, each in _rows(results):
-        size, in_mm2 = result.pixel_size, counts.area_unit == MM2
-        area, density = _number(counts.analysed_area), _number(each.density)
+    for image, (_, review, counts, size, run), each in _rows(tallies):
+        area, density, in_mm2 = _number(counts.analysed_area), _number(each.density), counts.area_unit == MM2
         rows.append(
             {
                 "image": as_text(image),
@@ -30,11 +57,11 @@ def write_counts(path: Path, results: Sequence[Result], model: str) -> None:
                 "per_megapixel": "" if in_mm2 else density,
                 "um_per_px": _number(size.um_per_px if size else None),
                 "scale_from": size.origin if size else "estimated",
-                "downsample": _number(result.outcome.downsample),
+                "downsample": _number(run.settings.get("downsample")),
                 "reviewed": each.reviewed,
                 "partial": int(counts.partial),
-                "model": as_text(model),
-                "review": as_text(result.review.name if result.review else ""),
+                "model": as_text(run.model_name),
+                "review": as_text(review.name),
             }
         )
     # Excel needs a byte order mark to read names that are not English, but scripts stumble on one.
@@ -45,39 +72,39 @@ def write_counts(path: Path, results: Sequence[Result], model: str) -> None:
         writer.writerows(rows)
 
 
-def print_counts(results: Sequence[Result]) -> None:
+def print_counts(tallies: Sequence[Tally], skipped: int, others: int) -> None:
+    """`skipped` of these were counted already, and counts.csv has `others` besides."""
     from rich.console import Console
     from rich.table import Column, Table
 
     numbers = (Column(name, justify="right", no_wrap=True) for name in ("Count", "Percent", "Density"))
     table = Table(Column("Image", overflow="fold"), "Class", *numbers, box=None)
     shown = None
-    for image, _, counts, each in _rows(results[:_MAX_PRINTED_SLIDES]):
+    for image, tally, each in _rows(tallies[:_MAX_PRINTED_SLIDES]):
         table.add_row(
-            "" if image == shown else image + " (partly counted)" * counts.partial,
+            "" if image == shown else image + " (partly counted)" * tally.counts.partial,
             each.name,
             f"{each.count:,}",
             "" if each.percent is None else f"{each.percent:.1f}",
-            "" if each.density is None else f"{each.density:,.0f} per {counts.area_unit}",
+            "" if each.density is None else f"{each.density:,.0f} per {tally.counts.area_unit}",
         )
         shown = image
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(table)
-    if len(results) > _MAX_PRINTED_SLIDES:
-        console.print(f"counts.csv has these and {len(results) - _MAX_PRINTED_SLIDES:,} more.")
-    if skipped := sum(result.outcome.skipped for result in results):
-        console.print(f"Already counted, and left as they were: {skipped:,} of {len(results):,}.")
-    if estimated := sum(result.outcome.scale_estimated for result in results):
-        console.print(f"No pixel size, so the scale was estimated from the cells: {estimated:,} of {len(results):,}.")
+    if more := others + len(tallies[_MAX_PRINTED_SLIDES:]):
+        console.print(f"counts.csv has these and {more:,} more.")
+    if skipped:
+        console.print(f"Already counted, and left as they were: {skipped:,} of {len(tallies):,}.")
+    if estimated := sum(tally.pixel_size is None for tally in tallies):
+        console.print(f"No pixel size, so the scale was estimated from the cells: {estimated:,} of {len(tallies):,}.")
 
 
-def _rows(results: Sequence[Result]) -> Iterator[tuple[str, Result, Counts, ClassCount]]:
+def _rows(tallies: Sequence[Tally]) -> Iterator[tuple[str, Tally, ClassCount]]:
     """One for each class of each slide. Slides with one name are told apart by their paths."""
-    names = Counter(result.slide.name for result in results)
-    for result in results:
-        image = result.slide.name if names[result.slide.name] == 1 else str(result.slide)
-        if counts := result.counts:
-            yield from ((image, result, counts, each) for each in counts.classes)
+    names = Counter(tally.slide.name for tally in tallies)
+    for tally in sorted(tallies, key=lambda tally: (natural_order(tally.slide.name), tally.slide)):
+        image = tally.slide.name if names[tally.slide.name] == 1 else str(tally.slide)
+        yield from ((image, tally, each) for each in tally.counts.classes)
 
 
 def _number(value: float | None) -> str:

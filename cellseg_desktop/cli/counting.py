@@ -1,19 +1,23 @@
 """What `cellseg count` does and prints."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
-from cellseg_desktop.cli.count_table import print_counts, write_counts
+from cellseg_desktop.cli.count_table import Tally, earlier_tally, print_counts, write_counts
 from cellseg_desktop.cli.messages import complain, explained
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.jobs.batch import Batch, Result, gather_slides
+from cellseg_desktop.jobs.cluster import connect
 from cellseg_desktop.jobs.count import Settings
-from cellseg_desktop.jobs.progress import Progress
+from cellseg_desktop.jobs.homes import OutputFolder
+from cellseg_desktop.jobs.progress import Outcome, Progress
 from cellseg_desktop.reports.exports import EXPORT_FORMATS, export_review
 from cellseg_desktop.review import Review
+from cellseg_desktop.review.file import SUFFIX
 from cellseg_desktop.segmentation.devices import choose_device
 from cellseg_desktop.slides import Slide
 
@@ -27,12 +31,12 @@ def count_into(
     um_per_px: float | None,
     scene: int | None,
     formats: Sequence[str],
+    scheduler: str | None,
 ) -> bool:
     """Count, export and report. Returns whether every input was counted."""
     for name in formats:
         if name not in (*EXPORT_FORMATS, OVERLAY):
             raise CellsegError(f"--export {name}: choose from {', '.join([*EXPORT_FORMATS, OVERLAY])}")
-    choose_device(settings.device)  # a missing GPU is one failure, not one for each slide
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -40,19 +44,49 @@ def count_into(
     slides, faults = gather_slides(inputs)
     for fault in faults:
         complain(str(fault))
-    counted = []
-    with _progress_bars(len(slides)) as (show, tick_off):
-        finish = partial(_export, formats)
-        batch = Batch(slides, out, settings, um_per_px=um_per_px, scene=scene, finish=finish, on_progress=show)
-        with closing(batch.run()) as results:
-            for result in results:
-                tick_off(result.slide)
-                _tell(result)
-                counted += [result] if result.counts else []
-    if counted:
-        write_counts(out / "counts.csv", counted, settings.model.card.name)
-        print_counts(counted)
-    return not faults and len(counted) == len(slides)
+    tallies: dict[Path, Tally] = {}
+
+    def finish(review: Review, slide: Slide) -> None:
+        _export(formats, review, slide)
+        tallies[review.path] = Tally.of(review, settings.area)
+
+    with _workers(settings, scheduler) as (settings, submit), _progress_bars(len(slides)) as (show, tick_off):
+        batch = Batch(
+            slides,
+            OutputFolder(out, slides, scene),
+            settings,
+            um_per_px=um_per_px,
+            scene=scene,
+            finish=finish,
+            on_progress=show,
+            on_result=lambda result: tick_off(result.slide),
+        )
+        with closing(batch.run(submit)) as results:
+            outcomes = [_tell(result) for result in results]
+    if tallies:
+        earlier = list(_earlier_tallies(out, tallies))
+        write_counts(out / "counts.csv", [*earlier, *tallies.values()])
+        print_counts(list(tallies.values()), sum(outcome.skipped for outcome in outcomes), len(earlier))
+    return not (faults or any(outcome.error for outcome in outcomes))
+
+
+@contextmanager
+def _workers(settings: Settings, scheduler: str | None) -> Iterator[tuple[Settings, Callable[..., Future] | None]]:
+    if scheduler is None:
+        choose_device(settings.device)  # a missing GPU is one failure, not one for each slide
+        yield settings, None
+    else:
+        with connect(scheduler) as cluster:
+            yield replace(settings, threads=cluster.threads), cluster.submit
+
+
+def _earlier_tallies(out: Path, known: Container[Path]) -> Iterator[Tally]:
+    for path in out.glob(f"[!.]*{SUFFIX}"):
+        try:
+            if path not in known and (tally := earlier_tally(path)):
+                yield tally
+        except FileError as error:
+            complain(f"{error}; it is not in counts.csv")
 
 
 def _export(formats: Sequence[str], review: Review, slide: Slide) -> None:
@@ -65,12 +99,13 @@ def _export(formats: Sequence[str], review: Review, slide: Slide) -> None:
             export_review(review, review.path.with_suffix(EXPORT_FORMATS[name].ending), name, slide)
 
 
-def _tell(result: Result) -> None:
+def _tell(result: Result) -> Outcome:
     error = result.outcome.error
     if error:
         complain(str(error) if isinstance(error, FileError) else f"{result.slide}: {explained(error)}")
     for note in result.outcome.notes:
         complain(f"{result.slide}: {note}")
+    return result.outcome
 
 
 @contextmanager

@@ -155,6 +155,7 @@ class MainWindow(QMainWindow):
         self.layers.remember_looks()
         self.hide()
         self.closing.emit()
+        _end_worker()  # only now, since a count that was still running would start another
         if self.document.is_open:
             self.document.slide.close()  # or an overview in the making would keep its thread for minutes
         for background in self.findChildren(Background):
@@ -186,6 +187,12 @@ class MainWindow(QMainWindow):
         layout = column(self._strips, spacing=0)
         layout.addWidget(self._across, 1)
         self.setCentralWidget(framed(layout))
+
+
+def _end_worker() -> None:
+    from cellseg_desktop.jobs.worker import shared_worker
+
+    shared_worker().close()
 
 
 def _splitter(name: str, direction: Qt.Orientation, widgets: Iterable[QWidget], sizes: list[int]) -> QSplitter:

@@ -42,7 +42,7 @@ class Failures(QObject):
         is_expected = isinstance(error, CellsegError)
         text = str(error) if is_expected else "Something went wrong that should not have."
         if not is_expected:
-            _write_to_log(error)
+            write_to_log(error)
         if text in self._on_show:
             return
         self._on_show.add(text)
@@ -59,7 +59,7 @@ class Failures(QObject):
         box.open()
 
 
-def _write_to_log(error: BaseException) -> None:
+def write_to_log(error: BaseException) -> None:
     # Opened for each entry, since on Windows a file that another window holds open cannot be rotated.
     handler = RotatingFileHandler(log_path(), maxBytes=1_000_000, backupCount=1, encoding="utf-8", delay=True)
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))

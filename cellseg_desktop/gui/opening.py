@@ -15,7 +15,8 @@ from cellseg_desktop.gui.settings import recall, remember
 from cellseg_desktop.review import Review, locate
 from cellseg_desktop.review.file import SUFFIX
 from cellseg_desktop.review.review import SlideMismatchError
-from cellseg_desktop.slides import SLIDE_SUFFIXES, Slide, is_slide_folder, open_slide, slides_in
+from cellseg_desktop.review.sharing import SharedReviews
+from cellseg_desktop.slides import SLIDE_SUFFIXES, Slide, is_slide_folder, open_slide
 
 _MOST_RECENT = 12
 _SHORT_FILTERS = QFileDialog.Option.HideNameFilterDetails
@@ -44,14 +45,21 @@ class Opener(QObject):
     def __init__(self, window: QWidget, document: Document, background: Background) -> None:
         super().__init__(window)
         self._window, self._document, self._background = window, document, background
-        self.open_folder: Callable[[Path], object] = self._open_first_slide  # a part may take folders over
+        self.open_folder: Callable[[Path], object] = lambda folder: None  # the study page takes folders
+        self.reviews = SharedReviews()
+        self._folder: Path | None = None
         self.keeps_page = False
         self.busy = False
         self._next: Callable[[], None] | None = None
 
+    @property
+    def has_next(self) -> bool:
+        """Whether what is opening now will give way to a later request."""
+        return self._next is not None
+
     def open(self, path: Path, then: Then = None, *, scene: int | None = None) -> None:
         """`then` is called once the slide is on show."""
-        self._request(path, lambda held: open_with_review(path, scene, held), then)
+        self._request(path, lambda held: open_with_review(path, scene, held, self.reviews), then)
 
     def open_member(self, review: Review, then: Then = None) -> None:
         """Move to another review of the case, and stay on the same page."""
@@ -94,9 +102,13 @@ class Opener(QObject):
     def _show(self, path: Path, then: Then, opened: Opened | None) -> None:
         try:
             if opened is None:
+                self._folder = path.absolute()
+                _note_as_recent(path)
                 self.open_folder(path)
             else:
-                _note_as_recent(opened[0].path if self.keeps_page else path)
+                shown = opened[0].path if self.keeps_page else path
+                # Paging through a folder must not push everything else off the list.
+                _note_as_recent(shown.parent if shown.parent == self._folder else shown)
                 self._document.show(*opened)
                 if then:
                     then()
@@ -108,7 +120,7 @@ class Opener(QObject):
         if isinstance(error, SlideNotFoundError):
             self._offer(error, {"Find the slide…": partial(self._ask_for_slide, path)})
         elif isinstance(error, locate.LostReviewError):
-            afresh = partial(self._request, path, lambda _: _start_afresh(path), None)
+            afresh = partial(self._request, path, lambda _: _start_afresh(path, self.reviews), None)
             self._offer(error, {"Find the review…": self._ask_for_review, "Start a new review": afresh})
         else:
             self._background.failed.emit(error)
@@ -129,7 +141,7 @@ class Opener(QObject):
 
     def _ask_for_slide(self, review_path: Path) -> None:
         if slide_path := self._choose_file(f"Find the slide of {review_path.name}", "Slides", SLIDE_SUFFIXES):
-            self._request(review_path, lambda _: _relink(review_path, slide_path), None)
+            self._request(review_path, lambda _: _relink(review_path, slide_path, self.reviews), None)
 
     def _ask_for_review(self) -> None:
         if path := self._choose_file("Find the review", "Reviews", [SUFFIX]):
@@ -140,27 +152,24 @@ class Opener(QObject):
         chosen, _ = QFileDialog.getOpenFileName(self._window, title, _last_folder(), kinds, options=_SHORT_FILTERS)
         return Path(chosen) if chosen else None
 
-    def _open_first_slide(self, folder: Path) -> None:
-        self._request(folder, lambda held: open_with_review(_first_slide(folder), None, held), None)
 
-
-def open_with_review(path: Path, scene: int | None, held: Sequence[Review]) -> Opened | None:
+def open_with_review(path: Path, scene: int | None, held: Sequence[Review], reviews: SharedReviews) -> Opened | None:
     """None for a folder of slides. A review that the window holds is used again, or it would lock itself out."""
     if path.suffix.lower() == SUFFIX:
-        return _open_review(path, held)
+        return _open_review(path, held, reviews)
     if path.is_dir() and not is_slide_folder(path):
         return None
     with ExitStack() as on_failure:
         slide = on_failure.enter_context(open_slide(path, scene))
         review = _among(held, locate.find_review(slide, lab_review_folder()))
-        review = review or locate.review_for(slide, lab_review_folder())
+        review = review or reviews.of(slide, lab_review_folder())
         on_failure.pop_all()
     return slide, review
 
 
-def _open_review(path: Path, held: Sequence[Review]) -> Opened:
+def _open_review(path: Path, held: Sequence[Review], reviews: SharedReviews) -> Opened:
     with ExitStack() as on_failure:
-        review = _among(held, path) or on_failure.enter_context(Review.open(path))
+        review = _among(held, path) or on_failure.enter_context(reviews.at(path))
         try:
             slide = review.open_slide()
         except SlideMismatchError as error:
@@ -175,25 +184,19 @@ def _among(held: Sequence[Review], path: Path | None) -> Review | None:
     return next((review for review in writable if path and review.path.resolve() == path.resolve()), None)
 
 
-def _relink(review_path: Path, slide_path: Path) -> Opened:
+def _relink(review_path: Path, slide_path: Path, reviews: SharedReviews) -> Opened:
     with ExitStack() as on_failure:
-        review = on_failure.enter_context(Review.open(review_path))
+        review = on_failure.enter_context(reviews.at(review_path))
         slide = on_failure.enter_context(open_slide(slide_path))
         review.relink(slide)
         on_failure.pop_all()
     return slide, locate.remember(review)
 
 
-def _start_afresh(slide_path: Path) -> Opened | None:
+def _start_afresh(slide_path: Path, reviews: SharedReviews) -> Opened | None:
     with open_slide(slide_path) as slide:
         locate.forget(slide)
-    return open_with_review(slide_path, None, ())
-
-
-def _first_slide(folder: Path) -> Path:
-    if not (slides := slides_in(folder)):
-        raise FileError(folder, "holds no slides")
-    return slides[0]
+    return open_with_review(slide_path, None, (), reviews)
 
 
 def _note_as_recent(path: Path) -> None:

@@ -24,6 +24,7 @@ PARTS = (
     "gallery.page",
     "differential.commands",
     "reporting.commands",
+    "study.commands",
     "help",
 )
 

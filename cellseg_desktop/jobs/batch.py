@@ -1,36 +1,29 @@
-"""Counting many slides into one folder of reviews."""
+"""Counting many slides. A bad one is reported, and the rest go on."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cellseg_desktop.analysis.counts import Counts, count_classes
 from cellseg_desktop.errors import FileError
-from cellseg_desktop.geometry import Box
 from cellseg_desktop.jobs.count import Count, Settings
+from cellseg_desktop.jobs.homes import Home
 from cellseg_desktop.jobs.progress import Outcome, Progress
-from cellseg_desktop.jobs.scales import Estimator, state_pixel_size, stored_estimate
+from cellseg_desktop.jobs.scales import Estimator, state_pixel_size
 from cellseg_desktop.review import Review
-from cellseg_desktop.review.locate import review_path_in
-from cellseg_desktop.slides import PixelSize, Slide, is_slide_folder, open_slide, slides_in
+from cellseg_desktop.slides import Slide, is_slide_folder, open_slide, slides_in
 
 # Small pictures overlap, so that no core waits while one is opened or saved. Larger ones take turns, to bound memory.
 _LARGE_PIXELS = 50_000_000
-_MAX_OPEN = 8
-_OUTLINE_MEMORY = 64 << 20
+_MAX_OPEN = 16
 
 
 class Result(NamedTuple):
     slide: Path
     outcome: Outcome
-    review: Path | None = None
-    counts: Counts | None = None
-    pixel_size: PixelSize | None = None
 
 
 def gather_slides(inputs: Iterable[Path]) -> tuple[list[Path], list[FileError]]:
@@ -56,23 +49,25 @@ class Batch:
     def __init__(
         self,
         slides: Sequence[Path],
-        out: Path,
+        home: Home,
         settings: Settings,
         *,
         um_per_px: float | None = None,
         scene: int | None = None,
         finish: Callable[[Review, Slide], object] = lambda review, slide: None,
         on_progress: Callable[[Path, Progress], object] = lambda slide, progress: None,
+        on_result: Callable[[Result], object] = lambda result: None,
     ) -> None:
-        self._slides, self._out, self._settings, self._um_per_px = slides, out, settings, um_per_px
-        self._scene, self._finish, self._on_progress = scene, finish, on_progress
+        self._slides, self._home, self._settings, self._um_per_px = slides, home, settings, um_per_px
+        self._scene, self._finish, self._on_progress, self._on_result = scene, finish, on_progress, on_result
         self._cancelled: Future[None] = Future()
         self._large, self._estimating = threading.Lock(), threading.Lock()
-        self._estimates: dict[Box, float | None] = {}
-        self._by_size: dict[Box, dict[Path, float | None]] | None = None
 
-    def run(self) -> Generator[Result, None, None]:
-        """A result for each slide, in order. Closing the iterator cancels the rest, and keeps what is done."""
+    def run(self, submit: Callable[..., Future] | None = None) -> Generator[Result, None, None]:
+        """A result for each slide, in order. Closing the iterator cancels the rest.
+
+        The slow steps go to `submit`, as for `Count`, or else to threads of this process.
+        """
         threads = self._settings.threads
         with ThreadPoolExecutor(threads) as pool, ThreadPoolExecutor(min(threads + 2, _MAX_OPEN)) as drivers:
             try:
@@ -80,71 +75,51 @@ class Batch:
                 last_with_stem: dict[str, Future[Result]] = {}
                 for path in self._slides:
                     stem = path.stem.casefold()
-                    results.append(drivers.submit(self._result_of, path, pool, last_with_stem.get(stem)))
+                    results.append(drivers.submit(self._take, path, submit or pool.submit, last_with_stem.get(stem)))
                     last_with_stem[stem] = results[-1]
                 yield from (result.result() for result in results)
             finally:
-                self._cancelled.set_result(None)
+                self.cancel()
 
-    def _result_of(self, path: Path, pool: ThreadPoolExecutor, namesake: Future | None) -> Result:
+    def cancel(self) -> None:
+        """What is done stays saved, and the same batch goes on from there. Any thread may call this."""
+        with suppress(InvalidStateError):
+            self._cancelled.set_result(None)
+
+    def _take(self, path: Path, submit: Callable[..., Future], namesake: Future | None) -> Result:
         if namesake:
             namesake.result()  # it has the first choice of a name for its review
-        if self._cancelled.done():
-            return Result(path, Outcome(cancelled=True))
         try:
-            with (
-                open_slide(path, self._scene) as slide,
-                self._large if slide.box.area > _LARGE_PIXELS else nullcontext(),
-            ):
-                return self._count(slide, pool)
+            result = Result(path, self._outcome_of(path, submit))
         except Exception as error:
-            return Result(path, Outcome(error=error))
+            result = Result(path, Outcome(error=error))
+        if not result.outcome.cancelled:
+            self._on_result(result)
+        return result
 
-    def _count(self, slide: Slide, pool: ThreadPoolExecutor) -> Result:
-        with Review.open_or_create(review_path_in(self._out, slide), slide, _OUTLINE_MEMORY) as review:
+    def _outcome_of(self, path: Path, submit: Callable[..., Future]) -> Outcome:
+        if self._cancelled.done():
+            return Outcome(cancelled=True)
+        with open_slide(path, self._scene) as slide, self._large if slide.box.area > _LARGE_PIXELS else nullcontext():
+            return Outcome(cancelled=True) if self._cancelled.done() else self._count(slide, submit)
+
+    def _count(self, slide: Slide, submit: Callable[..., Future]) -> Outcome:
+        with self._home.open(slide) as review:
             state_pixel_size(review, self._um_per_px)
             outcome = Count(
                 review,
                 slide,
                 self._settings,
-                pool.submit,
-                estimate=partial(self._shared_estimate, slide),
+                submit,
+                estimate=partial(self._estimate, review, slide),
                 on_progress=partial(self._on_progress, slide.path),
                 cancelled=self._cancelled,
             ).run()
             if outcome.error or outcome.cancelled:
-                return Result(slide.path, outcome, review.path)
-            if slide.notice:
-                outcome = outcome._replace(notes=(slide.notice, *outcome.notes))
+                return outcome
             self._finish(review, slide)
-            return Result(
-                slide.path, outcome, review.path, count_classes(review, self._settings.area), review.pixel_size
-            )
+            return outcome._replace(notes=(slide.notice, *outcome.notes)) if slide.notice else outcome
 
-    def _shared_estimate(self, slide: Slide, estimator: Estimator) -> float | None:
-        """One for all the pictures of a size. One from an earlier run stands, so that finished work stays finished."""
+    def _estimate(self, review: Review, slide: Slide, estimator: Estimator) -> float | None:
         with self._estimating:
-            if self._by_size is None:
-                self._by_size = self._uncalibrated_by_size()
-            if slide.box not in self._estimates:
-                group = self._by_size[slide.box]
-                stored = next(filter(None, group.values()), None)
-                self._estimates[slide.box] = stored or estimator(list(group))
-            return self._estimates[slide.box]
-
-    def _uncalibrated_by_size(self) -> dict[Box, dict[Path, float | None]]:
-        """With the estimate that each one's review holds. Bad files are reported when their turn comes."""
-        groups: dict[Box, dict[Path, float | None]] = defaultdict(dict)
-        for path in self._slides:
-            with suppress(FileError):
-                if self._cancelled.done():
-                    break
-                with open_slide(path, self._scene) as slide:
-                    if slide.pixel_size:
-                        continue
-                    group, saved = groups[slide.box], review_path_in(self._out, slide)
-                group[path] = None
-                if saved.exists():
-                    with Review.open(saved, read_only=True, outline_memory=0) as review:
-                        group[path] = stored_estimate(review, self._settings.model)
-        return groups
+            return self._home.estimate(review, slide, self._settings.model, estimator)

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -178,11 +179,6 @@ class Count:
 
 
 def _holds_count(review: Review, model: Model, settings: dict[str, Any], area: BaseGeometry) -> bool:
-    """Whether the last count asked for the same, and finished with nothing left unread."""
-    return any(
-        run.complete
-        and not run.damaged
-        and (run.model_hash, run.settings) == (model.hash, settings)
-        and run.area.equals(area)
-        for run in review.runs[-1:]
-    )
+    """Whether a count of this area finished with nothing left unread, and no other model or settings came after."""
+    alike = takewhile(lambda run: (run.model_hash, run.settings) == (model.hash, settings), reversed(review.runs))
+    return any(run.complete and not run.damaged and run.area.equals(area) for run in alike)

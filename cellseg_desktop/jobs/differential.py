@@ -15,7 +15,7 @@ from cellseg_desktop.jobs import progress
 from cellseg_desktop.jobs.count import Count, Settings
 from cellseg_desktop.jobs.count_job import CountJob
 from cellseg_desktop.jobs.progress import Outcome, Progress
-from cellseg_desktop.jobs.scales import Estimator, stored_estimate
+from cellseg_desktop.jobs.scales import Estimator, stored_estimate, window_estimate
 from cellseg_desktop.jobs.worker import shared_worker
 from cellseg_desktop.review import Edit, Review, ReviewView
 from cellseg_desktop.review.regions import counted_part
@@ -90,15 +90,16 @@ class CaseCountJob(CountJob):
                 slide,
                 Settings(model, self._device),
                 shared_worker().submit,
-                estimate=partial(self._shared_estimate, review, model),
+                estimate=partial(self._shared_estimate, review, slide, model),
                 on_progress=partial(self._report, number),
                 cancelled=self._cancelled,
             ).run()
 
-    def _shared_estimate(self, review: Review, model: Model, estimator: Estimator) -> float | None:
+    def _shared_estimate(self, review: Review, slide: Slide, model: Model, estimator: Estimator) -> float | None:
         alike = [each for each in self._case if each.slide.box == review.slide.box and not each.pixel_size]
         paths = [path for each in alike if (path := each.slide_path)]
-        return next(filter(None, (stored_estimate(each, model) for each in alike)), None) or estimator(paths)
+        stored = next(filter(None, (stored_estimate(each, model) for each in alike)), None)
+        return stored or window_estimate(review, slide, model, lambda _: estimator(paths))
 
     def _report(self, number: int, step: Progress) -> None:
         stage = (

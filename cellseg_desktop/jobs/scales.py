@@ -1,7 +1,7 @@
 """The scale that a model works at on a slide: from its pixel size, or else estimated from its cells."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from math import log2
 from pathlib import Path
@@ -11,6 +11,9 @@ from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.paths import cache_folder, replacing
 from cellseg_desktop.review import Review
 from cellseg_desktop.review.edits import set_pixel_size
+from cellseg_desktop.review.file import SUFFIX
+from cellseg_desktop.review.locate import link_in
+from cellseg_desktop.review.slide_link import SlideLink
 from cellseg_desktop.segmentation.model_folder import Model
 from cellseg_desktop.segmentation.spots import TYPICAL_UM_PER_PX
 from cellseg_desktop.slides import PixelSize, Slide, slides_in
@@ -49,7 +52,24 @@ def stored_estimate(review: Review, model: Model) -> float | None:
     return None
 
 
-def folder_estimate(slide: Slide, model: Model, estimator: Estimator) -> float | None:
+def estimates_in(folder: Path, model: Model) -> Iterator[tuple[SlideLink, float]]:
+    """The estimates that the reviews in a folder hold. One that cannot be read holds none."""
+    for path in sorted(folder.glob(f"*{SUFFIX}")):
+        with suppress(FileError):
+            # Scanned slides have a pixel size, and reviews too large to open for nothing.
+            if link_in(path).um_per_px is None:
+                with Review.open(path, read_only=True, outline_memory=0) as review:
+                    downsample = stored_estimate(review, model)
+                if downsample:
+                    yield review.slide, downsample
+
+
+def window_estimate(review: Review, slide: Slide, model: Model, estimator: Estimator) -> float | None:
+    """A review keeps the scale that it was first counted at; a new one takes its folder's."""
+    return stored_estimate(review, model) or _folder_estimate(review, slide, model, estimator)
+
+
+def _folder_estimate(review: Review, slide: Slide, model: Model, estimator: Estimator) -> float | None:
     """One downsample for all the pictures of this size in the slide's folder, however far apart they are counted."""
     folder = slide.path.resolve().parent
     key = hashlib.sha256(repr((folder, slide.box, model.hash)).encode()).hexdigest()[:32]
@@ -59,16 +79,17 @@ def folder_estimate(slide: Slide, model: Model, estimator: Estimator) -> float |
     group: list[Path] = []
     with suppress(FileError):
         group = slides_in(slide.path.parent)
-    downsample = estimator(group)
+    # The others may have been counted on another computer, or before the folder was moved.
+    earlier = (
+        downsample
+        for link, downsample in estimates_in(review.path.parent, model)
+        if link.box == slide.box and any(place.parent == folder for place in link.places(review.path))
+    )
+    downsample = next(earlier, None) or estimator(group)
     if downsample:
         with suppress(FileError), replacing(record) as draft:
             draft.write_text(str(downsample))
     return downsample
-
-
-def window_estimate(review: Review, slide: Slide, model: Model, estimator: Estimator) -> float | None:
-    """A review keeps the scale that it was first counted at; a new one takes its folder's."""
-    return stored_estimate(review, model) or folder_estimate(slide, model, estimator)
 
 
 def state_pixel_size(review: Review, um_per_px: float | None) -> None:

@@ -12,7 +12,8 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from cellseg_desktop.errors import CellsegError
-from cellseg_desktop.jobs.serving import Request, serve
+from cellseg_desktop.jobs.requests import Request
+from cellseg_desktop.jobs.serving import serve
 from cellseg_desktop.slides import Slide
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ class Worker:
         with self._lock:
             if self._link is None or self._link.ended:
                 self._link = _Link()
-            return self._link.send(Request(task, slide.path, slide.scene, slide.fingerprint, arguments, urgent))
+            return self._link.send(Request.of(task, slide, *arguments, urgent=urgent))
 
     @property
     def pid(self) -> int | None:

@@ -61,7 +61,7 @@ def remember(review: Review) -> Review:
     return review
 
 
-def forget(slide: "Slide") -> None:
+def forget(slide: "Slide | SlideLink") -> None:
     _note_path(slide.fingerprint).unlink(missing_ok=True)
 
 
@@ -80,7 +80,7 @@ def _review_among(paths: Iterable[Path], slide: "Slide") -> Path | None:
     faults = []
     for path in paths:
         try:
-            if os.access(path, os.F_OK) and _link_in(path).fingerprint == slide.fingerprint:
+            if os.access(path, os.F_OK) and link_in(path).fingerprint == slide.fingerprint:
                 return path
         except FileError as fault:
             faults.append(fault)
@@ -91,11 +91,11 @@ def _review_among(paths: Iterable[Path], slide: "Slide") -> Path | None:
 
 def _leads_to(path: Path, slide: "Slide") -> bool:
     with suppress(FileError):
-        return _link_in(path).places(path)[:1] == [Path(slide.path).resolve()]
+        return link_in(path).places(path)[:1] == [Path(slide.path).resolve()]
     return False
 
 
-def _link_in(path: Path) -> SlideLink:
+def link_in(path: Path) -> SlideLink:
     with closing(ReviewFile(path, read_only=True)) as file:
         return read_slide_link(file)
 

@@ -4,9 +4,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from cellseg_desktop.geometry.overlap import mostly_shared
 from cellseg_desktop.review.cells import Cells
 
-_SAME_CELL_OVERLAP = 0.5  # of the smaller one
 _POINT_MISS = 3  # pixels by which a tallied point may lie outside its cell
 
 
@@ -25,7 +25,7 @@ def same_cells(found: Cells, known: Cells) -> tuple[NDArray[np.intp], NDArray[np
     tallied = ~known.outlines.has_rings()[old]
     unclear = ~same & ~tallied
     unclear[unclear] = shapely.intersects(new_shapes[unclear], old_shapes[unclear])
-    same[unclear] = _overlap(new_shapes[unclear], old_shapes[unclear]) > _SAME_CELL_OVERLAP
+    same[unclear] = mostly_shared(new_shapes[unclear], old_shapes[unclear])
     same[tallied] = _nearest(old[tallied], shapely.distance(new_shapes[tallied], old_shapes[tallied]))
     return new[same], old[same]
 
@@ -33,13 +33,6 @@ def same_cells(found: Cells, known: Cells) -> tuple[NDArray[np.intp], NDArray[np
 def _shapes(cells: Cells, which: NDArray[np.intp]) -> NDArray[np.object_]:
     distinct, repeats = np.unique(which, return_inverse=True)
     return cells.take(distinct).shapes()[repeats]
-
-
-def _overlap(first: NDArray, second: NDArray) -> NDArray:
-    # A model's outline may cross itself, which an intersection would refuse.
-    first, second = (shapely.make_valid(shapes, method="structure") for shapes in (first, second))
-    smaller = np.minimum(shapely.area(first), shapely.area(second))
-    return shapely.area(shapely.intersection(first, second)) / np.where(smaller > 0, smaller, np.inf)
 
 
 def _nearest(points: NDArray[np.intp], distances: NDArray) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Lock
 from typing import Self
 
 from cellseg_desktop.review.contents import Contents
@@ -24,11 +25,25 @@ class Store(ReviewView):
         super().__init__(contents)
         self.path = file.path
         self._file, self._outline_memory = file, outline_memory
+        self._holders, self._holding = 1, Lock()
         self._news: list[Change] = []
         self._listeners: tuple[Callable[[Change], object], ...] = ()
 
+    def hold(self) -> bool:
+        """Keep it open until one more `close`. False if it is closed already."""
+        with self._holding:
+            self._holders += not self.closed
+            return not self.closed
+
     def close(self) -> None:
-        self._file.close()
+        with self._holding:
+            self._holders -= 1
+            if self.closed:
+                self._file.close()
+
+    @property
+    def closed(self) -> bool:
+        return self._holders <= 0
 
     def __enter__(self) -> Self:
         return self

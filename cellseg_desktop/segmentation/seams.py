@@ -6,13 +6,12 @@ second gives way to the first.
 """
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from cellseg_desktop.geometry import Outlines
+from cellseg_desktop.geometry.overlap import SAME_SHARE, mostly_shared
 
 SLACK = 2  # working pixels by which a tile's offers reach past it
-_TWIN_OVERLAP = 0.5
 
 
 def has_twin(cells: Outlines, others: Outlines) -> NDArray[np.bool_]:
@@ -21,10 +20,9 @@ def has_twin(cells: Outlines, others: Outlines) -> NDArray[np.bool_]:
     (left, top, right, bottom), beside = mine.T.copy(), theirs.T[..., None]
     second, first = np.nonzero((left < beside[2]) & (right > beside[0]) & (top < beside[3]) & (bottom > beside[1]))
     a, b = cells.take(first), others.take(second)
-    needed = _TWIN_OVERLAP * np.minimum(a.areas(), b.areas())
     # Most pairs are neighbours whose bounds alone share too little.
     sides = np.minimum(mine[first, 2:], theirs[second, 2:]) - np.maximum(mine[first, :2], theirs[second, :2])
-    likely = sides.prod(axis=1) > needed
-    shapes, other_shapes = (shapely.make_valid(side.take(likely).shapes()) for side in (a, b))
-    shared = shapely.intersection(shapes, other_shapes)
-    return np.isin(np.arange(len(cells)), first[likely][shapely.area(shared) > needed[likely]])
+    likely = sides.prod(axis=1) > SAME_SHARE * np.minimum(a.areas(), b.areas())
+    return np.isin(
+        np.arange(len(cells)), first[likely][mostly_shared(a.take(likely).shapes(), b.take(likely).shapes())]
+    )

@@ -68,7 +68,12 @@ def slides_in(folder: str | PathLike[str]) -> list[Path]:
         from cellseg_desktop.slides.dicom import one_file_per_slide
 
         slides = [*set(slides).difference(dicom_files), *one_file_per_slide(dicom_files)]
-    return sorted(slides, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()))
+    return sorted(slides, key=lambda path: natural_order(path.name))
+
+
+def natural_order(name: str) -> str:
+    """A sort key that puts 2 before 10, whatever the capitals."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
 
 
 def is_slide_folder(path: Path) -> bool:

@@ -103,6 +103,36 @@ def test_pictures_of_one_size_share_one_estimate_and_get_no_microns(tmp_path, co
     assert float(a["analysed_megapixels"]) == 256 * 128 / 1e6
 
 
+def test_pictures_added_by_a_later_command_join_the_table_and_take_the_earlier_scale(tmp_path, count):
+    count(field(tmp_path / "monday/10.tif", 256, 7, um_per_px=None), "--region", "0,0,100,128")
+    (first,) = blue_rows(tmp_path)
+
+    assert count(field(tmp_path / "friday/2.tif", 256, 13, um_per_px=None)) == 0
+
+    later, earlier = blue_rows(tmp_path)
+    assert earlier == first
+    assert (later["image"], later["downsample"]) == ("2.tif", first["downsample"])
+
+
+def test_an_interrupted_batch_goes_on_within_the_slide_and_is_marked_until_then(tmp_path, count, blobs):
+    def fail_late():
+        if blobs[1].pixels_seen > 200_000:
+            raise MemoryError
+
+    small, wide = field(tmp_path / "a.tif"), field(tmp_path / "b.tif", 2048)
+    options = "--tile-size", 128, "--workers", 1
+    count(small, *options)
+    blobs[1].before_each = fail_late
+    assert count(small, wide, *options) == 1
+    assert [row["partial"] for row in blue_rows(tmp_path)] == ["0", "1"]
+    blobs[1].before_each, blobs[1].pixels_seen = lambda: None, 0
+
+    assert count(small, wide, *options) == 0
+
+    assert [(row["count"], row["partial"]) for row in blue_rows(tmp_path)] == [("9", "0"), ("189", "0")]
+    assert 0 < blobs[1].pixels_seen < 2 * 2048 * 128 - 150_000
+
+
 def test_a_damaged_review_is_reported_and_left_as_it_is(tmp_path, count, capsys):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/a.cellseg").write_text("my only copy")
@@ -134,10 +164,12 @@ def test_a_wrong_option_gets_one_line_that_names_the_cause(tmp_path, count, caps
     assert cause in line
 
 
-def test_a_count_on_the_cpu_imports_neither_torch_nor_qt(tmp_path):
+def test_a_count_on_the_cpu_imports_neither_torch_nor_qt_nor_dask_and_binds_no_socket(tmp_path):
     script = (
-        "import sys; from cellseg_desktop.cli.app import run;"
-        "sys.exit(run(sys.argv[1:]) or 'torch' in sys.modules or 'PySide6' in sys.modules)"
+        "import sys; bound = [];"
+        "sys.addaudithook(lambda event, _: event in ('socket.bind', 'socket.connect') and bound.append(event));"
+        "from cellseg_desktop.cli.app import run;"
+        "sys.exit(run(sys.argv[1:]) or bound or {'torch', 'PySide6', 'distributed'} & set(sys.modules) or 0)"
     )
     arguments = ["count", field(tmp_path / "a.tif"), "--model", "section", "--device", "cpu", "--out", tmp_path]
 

@@ -1,6 +1,4 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -10,11 +8,11 @@ from PySide6.QtTest import QTest
 from cellseg_desktop.gui.counting.progress import ProgressStrip, duration_text
 from cellseg_desktop.gui.counting.specimen import SpecimenDialog
 from cellseg_desktop.gui.panels.counts import CountsPanel
-from cellseg_desktop.jobs import count_job
 from cellseg_desktop.jobs.worker import shared_worker
 from cellseg_desktop.paths import data_folder
 from cellseg_desktop.segmentation.model_folder import own_models_folder
-from tests.support.counting import blob_model, drawn, lattice, saved
+from cellseg_desktop.slides import Slide, SlideUnavailableError
+from tests.support.counting import blob_model, blobs_in_the_window, drawn, lattice, saved
 from tests.support.window import dialog, drag, messages, open_path, press_keys, settle, trigger, wait_until
 
 LEFT = Qt.MouseButton.LeftButton
@@ -28,11 +26,8 @@ def slide_path(tmp_path):
 
 @pytest.fixture
 def method(monkeypatch):
-    """The model "blobs", run on a thread in place of the worker process."""
-    with ThreadPoolExecutor(1) as pool:
-        worker = SimpleNamespace(submit=lambda task, *arguments, urgent=False: pool.submit(task, *arguments))
-        monkeypatch.setattr(count_job, "shared_worker", lambda: worker)
-        yield blob_model(own_models_folder() / "blobs", monkeypatch)[1]
+    with blobs_in_the_window(monkeypatch) as method:
+        yield method
 
 
 def answer(window):
@@ -89,6 +84,43 @@ def test_cells_appear_as_tiles_finish_and_cancel_keeps_them(window, method):
     assert 0 < window.document.review.cell_count < len(NUCLEI)
     assert not strip.isVisible()
     assert panel.warning.text().startswith("Partly counted")
+
+
+def test_a_count_goes_on_while_another_slide_is_open_and_can_be_returned_to(window, method, slide_path, tmp_path):
+    gate = threading.Event()
+    method.before_each = lambda: gate.wait(30)
+    window.counter.start("blobs")
+    counted, other = window.document.review, saved(tmp_path / "other.tif", drawn(200, 200))
+    open_path(window, other)
+    open_path(window, slide_path)
+    assert (window.document.review, window.document.can_edit) == (counted, True)
+    open_path(window, other)
+    gate.set()
+    finish(window)
+    assert window.statusBar().currentMessage() == f"The count of marrow.tif found {len(NUCLEI)} cells."
+    assert (counted.closed, counted.cell_count, window.document.review.cell_count) == (True, len(NUCLEI), 0)
+
+
+def test_a_drive_that_vanishes_midway_is_named_and_the_count_goes_on_when_it_is_back(window, method, monkeypatch):
+    read, tiles = Slide.read_marked, []
+
+    def read_until_gone(slide, box, downsample):
+        if len(tiles) > 1:  # one to warm up, and one tile
+            raise SlideUnavailableError(slide.path, "cannot be read; check that its drive is connected")
+        return read(slide, box, downsample)
+
+    settle(window)
+    method.before_each = lambda: tiles.append(None)
+    with monkeypatch.context() as drive:
+        drive.setattr(Slide, "read_marked", read_until_gone)
+        window.counter.start("blobs")
+        finish(window)
+    assert "marrow.tif: cannot be read; check that its drive" in messages(window)[0]
+    assert 0 < window.document.review.cell_count < len(NUCLEI)
+    assert not window.document.review.damaged
+    window.counter.start("blobs")
+    finish(window)
+    assert window.document.review.cell_count == len(NUCLEI)
 
 
 def test_the_sample_is_counted_by_the_shipped_model_and_kept_in_the_users_folder(empty_window):

@@ -1,12 +1,18 @@
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from cellseg_desktop import count_cells
 from cellseg_desktop.errors import CellsegError, FileError
+from cellseg_desktop.jobs import tasks
 from cellseg_desktop.segmentation import devices
 from cellseg_desktop.segmentation.devices import Device, choose_device
 from cellseg_desktop.segmentation.model_folder import find_model, load_model
 from cellseg_desktop.segmentation.runtime import Network
 from tests.support.counting import drawn, lattice
+from tests.support.slides import tissue, write_slide
 
 PICTURES = drawn(96, 64, lattice(96, 64))[None]
 
@@ -32,6 +38,23 @@ def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu_and_says_so(monkeyp
     assert np.array_equal(maps, Network(model, "outlines", Device())(PICTURES)[0])
     assert device.label == "CPU"
     assert "(CUDA out of memory)" in device.failure
+
+
+def test_a_gpu_that_fails_to_start_leaves_the_whole_count_to_the_cpu(tmp_path, monkeypatch, caplog):
+    def no_driver(*_):
+        raise RuntimeError("The NVIDIA driver on your system is too old. Please update it")
+
+    monkeypatch.setattr(devices, "_gpu_kind", lambda: "cuda")
+    monkeypatch.setattr(tasks, "_finders", {})
+    monkeypatch.setitem(sys.modules, "cellseg_desktop.segmentation.gpu", SimpleNamespace(GpuRunner=no_driver))
+    path, steps = write_slide(tmp_path / "a.tif", tissue(256, 256), um_per_px=0.5), []
+
+    with count_cells(path, "section", on_progress=steps.append) as review:
+        assert review.cell_count
+        assert review.runs[0].complete
+
+    assert steps[-1].device == "CPU"
+    assert "(The NVIDIA driver on your system is too old), so the count went on with the CPU" in caplog.text
 
 
 def test_the_half_precision_path_for_gpus_agrees_with_the_graph():

@@ -1,7 +1,7 @@
 import cv2
 import pytest
 
-from cellseg_desktop import Review, open_slide
+from cellseg_desktop import Review, count_cells, open_slide
 from cellseg_desktop.jobs import tasks
 from cellseg_desktop.jobs.scales import Scale, window_estimate
 from cellseg_desktop.segmentation.model_folder import find_model
@@ -58,6 +58,16 @@ def test_in_the_window_pictures_of_one_size_in_a_folder_share_the_first_estimate
 
     assert first == same_size == pytest.approx(2, rel=0.1)
     assert (other_size, other_folder) == pytest.approx((3, 3), rel=0.1)
+
+
+def test_a_picture_added_to_a_moved_folder_takes_the_scale_of_the_others(tmp_path, monkeypatch):
+    model, _ = blob_model(tmp_path / "model", monkeypatch)
+    with count_cells(saved(tmp_path / "a/1.tif", drawn(256, 256, lattice(256, 256, 64, 14))), model) as first:
+        counted_at = first.runs[0].settings["downsample"]
+    added = saved((tmp_path / "a").rename(tmp_path / "b") / "2.tif", drawn(256, 256, lattice(256, 256, 64, 21)))
+
+    with open_slide(added) as slide, Review.open_or_create(added.with_suffix(".cellseg"), slide) as review:
+        assert window_estimate(review, slide, model, lambda group: 99.0) == counted_at
 
 
 def test_a_scale_near_a_power_of_two_becomes_one():

@@ -1,13 +1,18 @@
 """Drawn slides with known cells, and a stand-in for a network that finds exactly those."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
 import cv2
 import numpy as np
 
 from cellseg_desktop.geometry.masks import outlines_of_labels
 from cellseg_desktop.jobs import tasks
+from cellseg_desktop.jobs.requests import Request, perform
+from cellseg_desktop.jobs.worker import shared_worker
 from cellseg_desktop.segmentation import finder
 from cellseg_desktop.segmentation.found import FoundCells
-from cellseg_desktop.segmentation.model_folder import Card, ModelClass, load_model, write_card
+from cellseg_desktop.segmentation.model_folder import Card, ModelClass, load_model, own_models_folder, write_card
 from tests.support.slides import write_slide
 
 GLASS, EOSIN, NUCLEUS = (243, 243, 243), (232, 170, 205), (70, 40, 125)
@@ -57,3 +62,13 @@ def blob_model(folder, monkeypatch):
     monkeypatch.setattr(finder, "load_method", lambda model, device: method)
     monkeypatch.setattr(tasks, "_finders", {})
     return load_model(folder), method
+
+
+@contextmanager
+def blobs_in_the_window(monkeypatch):
+    """The method of the model "blobs", run on a thread in place of the worker process."""
+    with ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr(
+            shared_worker(), "submit", lambda *request, urgent=False: pool.submit(perform, Request.of(*request))
+        )
+        yield blob_model(own_models_folder() / "blobs", monkeypatch)[1]

@@ -62,17 +62,10 @@ def install(window: MainWindow) -> None:
     )
     window.add_actions("Count", [cancel, use_gpu])
     window.closing.connect(counter.stop)
-    window.closing.connect(_end_worker)
     button = action_button(whole, role="primary")
     button.setIcon(icon("mdi6.play", "on_accent"))
     window.add_to_toolbar(button)
     window.add_to_toolbar(view, rectangle)
-
-
-def _end_worker() -> None:
-    from cellseg_desktop.jobs.worker import shared_worker
-
-    shared_worker().close()
 
 
 def _uses_gpu() -> bool:
@@ -113,18 +106,21 @@ class CountCommands:
 
     def _show_progress(self, progress: Progress) -> None:
         self._notes.hide()
-        self._strip.show_progress(progress)
+        name = self._counter.elsewhere
+        self._strip.show_progress(progress._replace(stage=f"{name}: {progress.stage}") if name else progress)
 
     def _conclude(self, outcome: Outcome) -> None:
         self._strip.hide()
-        self._notes.say(" ".join(outcome.notes))
+        name = self._counter.elsewhere
+        self._notes.say(" ".join(f"{name}: {note}" if name else note for note in outcome.notes))
+        count = f"The count of {name}" if name else "The count"
         found = f"{outcome.cells:,} cell{'' if outcome.cells == 1 else 's'}"
         if outcome.error:
             self._window.show_error(outcome.error)
         if outcome.error or outcome.cancelled:
-            self._window.notify(f"The count stopped. It found {found}, which stay; count again to go on.")
+            self._window.notify(f"{count} stopped. It found {found}, which stay; count again to go on.")
         else:
-            self._window.notify(f"The count found {found}. Zoom in to check them.")
+            self._window.notify(f"{count} found {found}." + " Zoom in to check them." * (not name))
 
 
 def _likely_specimen(slide: Slide) -> str:

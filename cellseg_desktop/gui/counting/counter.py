@@ -1,4 +1,4 @@
-"""The one count that a window runs at a time."""
+"""The one count that a window runs at a time. It goes on when another slide is opened."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +14,7 @@ from cellseg_desktop.gui.document import Document
 from cellseg_desktop.gui.settings import recall
 from cellseg_desktop.gui.view.slide_view import SlideView
 from cellseg_desktop.jobs.progress import Outcome, Progress
+from cellseg_desktop.review import Review
 
 if TYPE_CHECKING:
     from cellseg_desktop.jobs.count_job import CountJob
@@ -30,8 +31,10 @@ class Counter(QObject):
         self._document, self._view, self._background = document, view, background
         self._job: CountJob | None = None
         self._started = 0
+        self._needs_its_slide = False
+        self.reviews: tuple[Review, ...] = ()  # that the last count may write to, its slide's first
         view.moved.connect(self._follow_view)
-        document.leaving.connect(self.stop)
+        document.leaving.connect(lambda: self._needs_its_slide and self.stop())
 
     @property
     def running(self) -> bool:
@@ -39,7 +42,12 @@ class Counter(QObject):
 
     @property
     def can_start(self) -> bool:
-        return self._document.can_edit and not self.running
+        return self._document.can_edit and not (self.running or self._document.review.counting)
+
+    @property
+    def elsewhere(self) -> str:
+        """The name of the last count's slide, if that is not in the open case."""
+        return "".join(each.slide.name for each in self.reviews[:1] if each not in self._document.case.reviews)
 
     @property
     def model_name(self) -> str | None:
@@ -63,6 +71,10 @@ class Counter(QObject):
         if not self.can_start:
             return
         self._started += 1
+        # Fields are marked in the open review when their count ends, which is within seconds.
+        self._needs_its_slide = "fields" in options
+        mates = self._document.case.reviews if job else ()
+        self.reviews = tuple(each for each in dict.fromkeys([self._document.review, *mates]) if each.hold())
         self._job = (job or CountJob)(
             self._document.review,
             self._document.slide,
@@ -88,7 +100,7 @@ class Counter(QObject):
             self._finish(self._started, self._job.wait(_STOP_SECONDS) or Outcome(cancelled=True))
 
     def _follow_view(self) -> None:
-        if self._job:
+        if self._job and self._document.is_open and self._document.review is self.reviews[0]:
             self._job.set_focus(*self._view.centre)
 
     def _progress(self, number: int, progress: Progress) -> None:
@@ -98,4 +110,6 @@ class Counter(QObject):
     def _finish(self, number: int, outcome: Outcome) -> None:
         if self._job and number == self._started:
             self._job = None
+            for review in self.reviews:
+                review.close()
             self.finished.emit(outcome)

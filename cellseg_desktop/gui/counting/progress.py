@@ -25,11 +25,15 @@ class ProgressStrip(QFrame):
         self.stage.setText(f"{progress.stage}…")
         self._bar.setRange(0, progress.total)
         self._bar.setValue(progress.done)
-        share = f"{100 * progress.done // progress.total}%" if progress.total else ""
-        left = "" if progress.seconds_left is None else f"{duration_text(progress.seconds_left)} left"
-        device = progress.device and f"on {progress.device.upper()}"
-        self.details.setText("  ·  ".join(filter(None, (share, left, device))))
+        self.details.setText(pace_text(progress))
         self.show()
+
+
+def pace_text(progress: Progress) -> str:
+    share = f"{100 * progress.done // progress.total}%" if progress.total else ""
+    left = "" if progress.seconds_left is None else f"{duration_text(progress.seconds_left)} left"
+    device = progress.device and f"on {progress.device.upper()}"
+    return "  ·  ".join(filter(None, (share, left, device)))
 
 
 def duration_text(seconds: float) -> str:

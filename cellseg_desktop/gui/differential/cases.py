@@ -16,6 +16,7 @@ from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.opening import open_with_review
 from cellseg_desktop.gui.widgets import Banner, column, label
 from cellseg_desktop.review import Case, Change, Review
+from cellseg_desktop.review.sharing import SharedReviews
 
 _OUTLINE_MEMORY = 32 * 2**20  # for each picture that is not the open one
 _MOST_NAMED = 5
@@ -53,7 +54,7 @@ class Cases(QObject):
     def group(self, paths: Sequence[Path], case_id: str, specimen: str) -> None:
         self._window.notify(f"Opening {number_of(len(paths), 'picture')}…")
         self._grouping = True
-        work = partial(_group, paths, case_id, specimen, self._document.case.reviews)
+        work = partial(_group, paths, case_id, specimen, self._document.case.reviews, self._window.opener.reviews)
         self._window.background.run(work, self._open, self._fail)
 
     def take_out(self) -> None:
@@ -72,7 +73,7 @@ class Cases(QObject):
             self.notes.say("\n".join([f"Left out: {each}" for each in named] + [f"And {more} more."] * (more > 0)))
             self._counts_next = True
             if not self._looking:
-                self._find()
+                self.find_members()
 
         self._grouping = False
         self._window.opener.open(grouped.first, find_and_count)
@@ -81,27 +82,28 @@ class Cases(QObject):
         if len(self._document.case.reviews) <= 1:
             self.notes.hide()
             self._counts_next = False
-            self._find()
+            self.find_members()
 
     def _follow_edit(self, review: Review, change: Change) -> None:
         keys = {case_key(each.details) for each in self._document.case.reviews}
         if change.details and (len(keys) > 1 or self._key_found != case_key(review.details)):
-            self._find()
+            self.find_members()
 
-    def _find(self) -> None:
+    def find_members(self) -> None:
         """One search at a time, since a review that is opened twice is read-only the second time."""
         self._look_again = self._looking
         if self._document.is_open and not (self._looking or self._grouping):
             review, case = self._document.review, self._document.case
             self._looking, self._key_found = True, case_key(review.details)
-            self._window.background.run(partial(_members, review, case), partial(self._pool, case), self._fail)
+            work = partial(_members, review, case, self._window.opener.reviews)
+            self._window.background.run(work, partial(self._pool, case), self._fail)
 
     def _pool(self, case: Case, members: list[Review]) -> None:
         self._looking = False
         if self._document.case is not case or self._look_again:
             for review in set(members) - set(case.reviews):
                 review.close()
-            self._find()
+            self.find_members()
             return
         if set(members) != set(case.reviews):
             if set(case.reviews) - set(members):
@@ -139,13 +141,13 @@ class CaseDialog(QDialog):
         self.setLayout(column(heading, form, note, None, buttons, margin=20, spacing=12))
 
 
-def _members(review: Review, case: Case) -> list[Review]:
+def _members(review: Review, case: Case, reviews: SharedReviews) -> list[Review]:
     """The reviews that belong with this one now, by name. Those that the case lacks are opened."""
     key = case_key(review.details)
     members = [each for each in case.reviews if each is review or (key and case_key(each.details) == key)]
     with ExitStack() as on_failure:
         for path in case_mates(review, {each.path.resolve() for each in case.reviews}):
-            mate = on_failure.enter_context(Review.open(path, outline_memory=_OUTLINE_MEMORY))
+            mate = on_failure.enter_context(reviews.at(path, _OUTLINE_MEMORY))
             if any(each.slide.fingerprint == mate.slide.fingerprint for each in members):
                 mate.close()
             else:
@@ -154,14 +156,16 @@ def _members(review: Review, case: Case) -> list[Review]:
     return sorted(members, key=lambda each: each.slide.name)
 
 
-def _group(paths: Sequence[Path], case_id: str, specimen: str, held: Sequence[Review]) -> _Grouped:
+def _group(
+    paths: Sequence[Path], case_id: str, specimen: str, held: Sequence[Review], reviews: SharedReviews
+) -> _Grouped:
     """A picture that cannot join is reported, and the rest go on."""
     members: list[Review] = []
     problems = []
     with ExitStack() as stack:
         for path in paths:
             try:
-                if not (opened := open_with_review(path, None, [*held, *members])):
+                if not (opened := open_with_review(path, None, [*held, *members], reviews)):
                     raise FileError(path, "is a folder")
                 slide, review = opened
                 slide.close()

@@ -122,7 +122,7 @@ class DifferentialCount(QObject):
             self.start(self._wanted)
         elif quota and not quota.reached:
             self.notes.say("The model found no cells in the chosen fields. Check the pixel size, or draw fields.")
-        elif quota or on_pictures:
+        elif quota or (on_pictures and not self._counter.elsewhere):
             self._go_to_next_smear()
 
     def _go_to_next_smear(self, otherwise: str = "") -> None:

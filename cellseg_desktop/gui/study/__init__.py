@@ -1,0 +1,1 @@
+"""A folder of images: their state and details, and counting them all."""

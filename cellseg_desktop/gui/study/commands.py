@@ -1,0 +1,163 @@
+"""The Study menu, and the word on how a batch or the saving of details ended."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QFileDialog
+
+from cellseg_desktop.analysis.case_sheet import CaseSheet, read_case_sheets
+from cellseg_desktop.analysis.study import Entry
+from cellseg_desktop.analysis.wording import number_of
+from cellseg_desktop.errors import CellsegError, FileError
+from cellseg_desktop.gui.actions import Action
+from cellseg_desktop.gui.counting.specimen import SpecimenDialog
+from cellseg_desktop.gui.differential.cases import Cases
+from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.gui.messages import write_to_log
+from cellseg_desktop.gui.study.batch import Queue, QueueBar
+from cellseg_desktop.gui.study.browsing import Browsing
+from cellseg_desktop.gui.study.details_dialog import DetailsDialog
+from cellseg_desktop.gui.study.folder import Folder
+from cellseg_desktop.gui.study.page import StudyPage
+from cellseg_desktop.gui.study.sheet_dialog import SheetDialog
+from cellseg_desktop.gui.widgets import Banner
+from cellseg_desktop.segmentation.model_folder import Model, list_models
+from cellseg_desktop.slides import open_slide
+
+_MOST_NAMED = 4
+_SHEETS = "Case sheets (*.xlsx *.xlsm *.csv *.tsv *.txt);;All files (*)"
+
+
+def install(window: MainWindow) -> None:
+    study = Study(window)
+    folder, page, browsing = study.folder, study.page, Browsing(window, study.folder, study.page)
+    window.opener.open_folder = browsing.open_folder
+    window.add_page(
+        "Study",
+        "mdi6.folder-multiple-image",
+        page,
+        "Ctrl+3",
+        enabled_when=lambda: folder.path is not None or window.document.is_open,
+        with_panels=False,
+    )
+    on_page = partial(Action, enabled_when=lambda: page.isVisible() and folder.is_read)
+    count, details, sheet, _ = window.add_actions(
+        "Study",
+        [
+            Action(
+                "Count the images…",
+                study.ask_for_model,
+                tip="All that are shown, or two or more that are selected. Finished ones are skipped.",
+                enabled_when=lambda: page.isVisible() and folder.is_read and not study.queue.active,
+                text_when=lambda: (
+                    f"Count {number_of(len(page.scope), 'image')}…" if folder.path else "Count the images…"
+                ),
+            ),
+            on_page("Set details…", study.ask_for_details, tip="Case, group and pixel size of the selected images"),
+            on_page("Load a case sheet…", study.ask_for_sheet, tip="Details for every image, from Excel or CSV"),
+            Action(
+                "Read the folder again",
+                lambda: folder.path and browsing.open_folder(folder.path),
+                "F5",
+                enabled_when=page.isVisible,
+            ),
+        ],
+    )
+    on_slide = partial(Action, enabled_when=window.slide_page.isVisible)
+    window.add_actions(
+        "Study",
+        [
+            on_slide("Next image", partial(browsing.step, 1), "PgDown"),
+            on_slide("Previous image", partial(browsing.step, -1), "PgUp"),
+        ],
+    )
+    page.add_buttons((details, "Details…", ""), (sheet, "Load sheet…", ""), (count, "", "primary"))
+    for changed in (folder.changed, page.scope_changed, study.queue.active_changed):
+        changed.connect(window.action_list.refresh)
+
+
+class Study(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self.folder, self.queue = Folder(self, window.opener.reviews), Queue(window)
+        self.page, self.notes = StudyPage(self.folder, self.queue), Banner()
+        window.add_strip(QueueBar(self.queue))
+        window.add_strip(self.notes)
+        self.page.model.refused.connect(window.show_error)
+        self.queue.counted.connect(lambda path: self.folder.read_again([path]))
+        self.queue.ended.connect(self._conclude)
+        self.folder.saved.connect(self._follow_saved)
+        window.closing.connect(self._close)
+
+    def ask_for_model(self) -> None:
+        if entries := self._usable(self.page.scope):
+            self._window.background.run(partial(_choices, entries), partial(self._ask_for_model, entries), key=self)
+
+    def ask_for_details(self) -> None:
+        if entries := self._usable(self.page.selected or self.page.scope):
+            dialog, paths = DetailsDialog(self._window, entries), [entry.path for entry in entries]
+            dialog.accepted.connect(lambda: self.folder.set_details(dict.fromkeys(paths, dialog.details)))
+            dialog.open()
+
+    def ask_for_sheet(self) -> None:
+        chosen, _ = QFileDialog.getOpenFileName(self._window, "Load a case sheet", str(self.folder.path), _SHEETS)
+        if chosen:
+            work = partial(read_case_sheets, Path(chosen), list(self.folder.entries))
+            self._window.background.run(work, partial(self._preview_sheet, Path(chosen).name))
+
+    def _usable(self, paths: Sequence[Path]) -> list[Entry]:
+        if not (entries := self.folder.usable(paths)):
+            self._window.notify("There is nothing to do for copies, or for files that cannot be read.")
+        return entries
+
+    def _ask_for_model(self, entries: Sequence[Entry], choices: tuple[list[Model], str]) -> None:
+        used = next((entry.model_name for entry in entries if entry.model_name), None)
+        dialog, paths = SpecimenDialog(self._window, *choices, used), [entry.path for entry in entries]
+        dialog.count.setText(f"Count {number_of(len(paths), 'image')}")
+        dialog.accepted.connect(self.notes.hide)
+        dialog.accepted.connect(lambda: dialog.chosen and self.queue.start(paths, dialog.chosen))
+        dialog.open()
+
+    def _preview_sheet(self, name: str, sheets: list[CaseSheet]) -> None:
+        dialog = SheetDialog(self._window, name, sheets, self.folder.usable(self.folder.entries))
+        dialog.accepted.connect(lambda: self.folder.set_details(dialog.changes))
+        dialog.open()
+
+    def _follow_saved(self, errors: list[CellsegError]) -> None:
+        if cases := self._window.findChild(Cases):
+            cases.find_members()
+        if errors:
+            self._say([f"Not saved: {error}" for error in errors])
+
+    def _conclude(self, cancelled: bool) -> None:
+        outcomes = self.queue.outcomes
+        failed = [path for path, outcome in outcomes.items() if outcome.error]
+        skipped = sum(outcome.skipped for outcome in outcomes.values())
+        sentences = [f"{number_of(len(outcomes) - len(failed) - skipped, 'image')} counted."]
+        sentences += [f"{skipped:,} counted before."] * bool(skipped) + [f"{len(failed):,} failed."] * bool(failed)
+        self._window.notify(" ".join(sentences + ["Count again to go on."] * cancelled))
+        notes = [f"{path.name}: {note}" for path, outcome in outcomes.items() for note in outcome.notes]
+        self._say([f"Not counted: {self.queue.failure_of(path)}" for path in failed] + notes)
+
+    def _say(self, lines: Sequence[str]) -> None:
+        more = len(lines) - _MOST_NAMED
+        self.notes.say("\n".join([*lines[:_MOST_NAMED], *[f"And {more:,} more."] * (more > 0)]))
+
+    def _close(self) -> None:
+        self.page.thumbnails.close()
+        self.queue.close()
+        for error in self.folder.close():
+            write_to_log(error)
+
+
+def _choices(entries: Sequence[Entry]) -> tuple[list[Model], str]:
+    """The models, and the specimen that the first image's stain suggests."""
+    from cellseg_desktop.segmentation.specimen import likely_specimen
+
+    with suppress(FileError), open_slide(entries[0].path) as slide:
+        return list_models(), likely_specimen(slide)
+    return list_models(), "section"

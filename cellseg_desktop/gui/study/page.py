@@ -1,0 +1,171 @@
+"""The study page: a folder's images, as pictures or as a table."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QItemSelectionModel, Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QButtonGroup,
+    QLineEdit,
+    QListView,
+    QSizePolicy,
+    QStackedWidget,
+    QTableView,
+    QToolButton,
+    QWidget,
+)
+
+from cellseg_desktop.analysis.study import Stage
+from cellseg_desktop.analysis.wording import number_of
+from cellseg_desktop.gui.settings import recall, remember
+from cellseg_desktop.gui.study.batch import Queue
+from cellseg_desktop.gui.study.cards import Card, NameCell, StateCell
+from cellseg_desktop.gui.study.folder import Folder
+from cellseg_desktop.gui.study.model import Index, StudyModel
+from cellseg_desktop.gui.study.thumbnails import Thumbnails
+from cellseg_desktop.gui.theme import icon
+from cellseg_desktop.gui.widgets import action_button, column, framed, label, row
+
+_ROW_HEIGHT = 38
+_Trigger = QAbstractItemView.EditTrigger
+
+
+class StudyPage(QWidget):
+    chosen = Signal(object)  # the path of an image to open
+    scope_changed = Signal()
+
+    def __init__(self, folder: Folder, queue: Queue) -> None:
+        super().__init__()
+        self._folder = folder
+        self.model, self.thumbnails = StudyModel(folder, queue), Thumbnails(self)
+        self.pictures, self.table = QListView(accessibleName="Pictures"), QTableView(accessibleName="Table")
+        self._views = QStackedWidget()
+        self._set_up_views()
+        self._lay_out()
+        for changed in (folder.changed, queue.changed, self.thumbnails.arrived):
+            changed.connect(self._repaint)
+        folder.opened.connect(self._follow_opened)
+        folder.changed.connect(self._summarise)
+        self.model.modelReset.connect(self._summarise)
+        self.model.modelReset.connect(self.scope_changed)
+        self.table.selectionModel().selectionChanged.connect(self.scope_changed)
+        self.table.horizontalHeader().sectionCountChanged.connect(self._size_columns)
+        self._size_columns(0, self.model.columnCount())
+
+    @property
+    def selected(self) -> list[Path]:
+        spans = self.table.selectionModel().selection()
+        rows = {number for span in spans for number in range(span.top(), span.bottom() + 1)}
+        return [self.model.paths[number] for number in sorted(rows)]
+
+    @property
+    def scope(self) -> list[Path]:
+        """What is counted and reported. One selected image is only where the user happens to be."""
+        return selected if len(selected := self.selected) > 1 else self.model.paths
+
+    def reviews_to_report(self) -> list[Path]:
+        return [entry.review for entry in self._folder.usable(self.scope) if entry.review]
+
+    def add_buttons(self, *actions: tuple[QAction, str, str]) -> None:
+        """Each with its text, or none to follow the action's, and its role."""
+        for action, text, role in actions:
+            button = action_button(action, text, role)
+            self._bar.addWidget(button)
+            if not text:
+                action.changed.connect(lambda action=action, button=button: button.setText(action.text()))
+
+    def go_to(self, path: Path) -> None:
+        if path in self.model.paths:
+            flags = QItemSelectionModel.SelectionFlag.ClearAndSelect | QItemSelectionModel.SelectionFlag.Rows
+            self.table.selectionModel().setCurrentIndex(self.model.index(self.model.paths.index(path), 0), flags)
+
+    def _set_up_views(self) -> None:
+        pictures, table = self.pictures, self.table
+        for view in (pictures, table):
+            view.setModel(self.model)
+            view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+            view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+            view.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+            view.activated.connect(self._activate)
+            self._views.addWidget(view)
+        pictures.setSelectionModel(table.selectionModel())
+        pictures.setProperty("role", "cards")
+        pictures.setFlow(QListView.Flow.LeftToRight)
+        pictures.setWrapping(True)
+        pictures.setResizeMode(QListView.ResizeMode.Adjust)
+        pictures.setUniformItemSizes(True)
+        pictures.setItemDelegate(Card(self.model, self.thumbnails))
+        pictures.verticalScrollBar().setSingleStep(_ROW_HEIGHT)
+        table.setItemDelegateForColumn(0, NameCell(self.model, self.thumbnails))
+        table.setItemDelegateForColumn(1, StateCell(self.model, self.thumbnails))
+        table.setEditTriggers(_Trigger.DoubleClicked | _Trigger.EditKeyPressed | _Trigger.AnyKeyPressed)
+        table.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        table.setWordWrap(False)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
+        table.horizontalHeader().setHighlightSections(False)
+        table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
+        table.setSortingEnabled(True)
+
+    def _lay_out(self) -> None:
+        self.title, self.summary = label(role="heading"), label(role="muted")
+        for text in (self.title, self.summary):
+            text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.search = QLineEdit(placeholderText="Search", accessibleName="Search names, states and details")
+        self.search.setFixedWidth(170)
+        self.search.textChanged.connect(self.model.show_only)
+        self.switches = QButtonGroup(self)
+        self.switches.idToggled.connect(lambda number, checked: checked and self._show_view(number))
+        for number, (name, picture) in enumerate((("Pictures", "mdi6.view-module-outline"), ("Table", "mdi6.table"))):
+            switch = QToolButton(text=name, icon=icon(picture), checkable=True)
+            switch.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            self.switches.addButton(switch, number)
+        self.switches.button(recall("study_view", 0)).setChecked(True)
+        self._bar = row(self.search, *self.switches.buttons())
+        self._bar.insertLayout(0, column(self.title, self.summary, spacing=1), 1)
+        self._bar.setContentsMargins(14, 8, 10, 8)
+        self.setLayout(column(framed(self._bar, "bar"), self._views, spacing=0))
+
+    def _show_view(self, number: int) -> None:
+        view = (self.pictures, self.table)[number]
+        self._views.setCurrentWidget(view)
+        self.setFocusProxy(view)
+        if self.isVisible():
+            remember("study_view", number)
+            view.setFocus()
+
+    def _size_columns(self, old: int, new: int) -> None:
+        for number in range(old, new):
+            self.table.setColumnWidth(number, self.model.columns[number].width)
+
+    def _repaint(self) -> None:
+        """Not `dataChanged`, which would also reset a cell that is being typed in."""
+        for view in (self.pictures, self.table):
+            view.viewport().update()
+
+    def _activate(self, index: Index) -> None:
+        if self.table.isVisible() and self.model.columns[index.column()].detail:
+            if self.table.state() != QAbstractItemView.State.EditingState:
+                self.table.edit(index)
+        else:
+            self.chosen.emit(self.model.paths[index.row()])
+
+    def _follow_opened(self) -> None:
+        self.search.clear()
+        self.thumbnails.clear()
+
+    def _summarise(self) -> None:
+        folder, stages, shown = self._folder, self._folder.overview.stages, len(self.model.paths)
+        parts = [f"{shown:,} of " * (shown < len(folder.entries)) + number_of(len(folder.entries), "image")]
+        if stages[Stage.UNREAD]:
+            parts.append(f"{stages[Stage.UNREAD]:,} still to read")
+        if folder.unsaved:
+            parts.append(f"{folder.unsaved:,} still to save")
+        if cases := len(folder.overview.cases):
+            parts.append(number_of(cases, "case"))
+        parts += [f"{stages[stage]:,} {stage.lower()}" for stage in Stage if stage and stages[stage]]
+        if copies := len(folder.overview.originals):
+            parts.append(f"{copies:,} left out as {'a copy' if copies == 1 else 'copies'}")
+        self.title.setText(folder.path.name if folder.path else "")
+        self.summary.setText("  ·  ".join(parts))
