@@ -34,6 +34,11 @@ def partial_text(counts: Counts) -> str:
     return "Partly counted: these numbers cover only the area counted so far." if counts.partial else ""
 
 
+def left_out_text(counts: Counts) -> str:
+    cells = counts.left_out
+    return f"The regions leave out {cells:,} other cell{'' if cells == 1 else 's'}." if cells else ""
+
+
 def cellularity_text(marrow: MarrowArea) -> str:
     return NOTHING if marrow.cellularity is None else f"{marrow.cellularity:.0f}%"
 

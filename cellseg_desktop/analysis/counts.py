@@ -50,6 +50,7 @@ class Counts:
     partial: bool  # some of what was asked about has not been counted by a model, though a count was begun
     damaged: bool  # some of it could not be read
     begun: bool  # a model has counted, or begun to
+    left_out: int  # cells that were asked about, but that the regions keep from counting
 
     @property
     def total(self) -> int:
@@ -82,21 +83,25 @@ def count_classes(
     if isinstance(source, Case):
         return pooled([count_classes(review, within, whole_cells_only) for review in source.reviews])
     review = source.snapshot()
-    scope = counted_part(review.regions, None if within is None else as_shape(within))
+    asked = None if within is None else as_shape(within)
+    scope = counted_part(review.regions, asked)
     on_slide = only_areas([scope & as_shape(review.slide.box)])[0]
     by_code = _tally(review.contents, scope, whole_cells_only)
+    is_limited = any(region.limits_counts for region in review.regions)
+    unlimited = _tally(review.contents, counted_part((), asked), whole_cells_only) if is_limited else by_code
     flags = np.arange(_FLAGS)
     tallies = by_code @ np.column_stack([flags & flag == flag for flag in (0, _REVIEWED, _UNSURE, _ANALYSED)])
     size = review.pixel_size
     area = analysed_area(review.contents.ground, on_slide) * (size.um_per_px**2 if size else 1) / 1e6
     damaged = any((as_shape(box) & on_slide).area for box in review.damaged)
     return Counts(
-        _class_counts([(each, tallies[each.id]) for each in review.classes], area),
+        _class_counts([(each, tallies[each.id]) for each in review.classes_in_use], area),
         area,
         MM2 if size else MEGAPIXEL,
         damaged or _partly_counted(review, on_slide),
         damaged,
         bool(review.runs),
+        int(unlimited.sum() - by_code.sum()),
     )
 
 
@@ -116,9 +121,8 @@ def pooled(parts: Sequence[Counts]) -> Counts:
     some_not_begun = any(not (part.begun or part.total) for part in parts)
     begun = any(part.begun for part in parts)
     partial = any(part.partial for part in parts) or (begun and some_not_begun)
-    return Counts(
-        _class_counts(classes.values(), area), area, unit, partial, any(part.damaged for part in parts), begun
-    )
+    damaged, left_out = any(part.damaged for part in parts), sum(part.left_out for part in parts)
+    return Counts(_class_counts(classes.values(), area), area, unit, partial, damaged, begun, left_out)
 
 
 def _class_counts(tallies: Iterable[tuple[CellClass, NDArray]], area: float | None) -> tuple[ClassCount, ...]:

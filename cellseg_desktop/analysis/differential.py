@@ -79,7 +79,8 @@ class _Kind:
 def is_marrow(source: ReviewView | Case) -> bool:
     """Whether the classes are those of a marrow or blood differential."""
     reviews = _snapshots(source)
-    return conventions_of(reviews).load_scheme().is_marrow([each for review in reviews for each in review.classes])
+    classes = [each for review in reviews for each in review.classes_in_use]
+    return conventions_of(reviews).load_scheme().is_marrow(classes)
 
 
 def counted_cells(review: ReviewView, area: BaseGeometry | None) -> int:

@@ -61,17 +61,19 @@ class CountStep:
 
 def add_tile(
     draft: Draft, run_id: int, area: BaseGeometry, analysed: BaseGeometry, found: Cells, damaged: Sequence[Box]
-) -> None:
+) -> int:
     if not draft.contents.has_classes_of([found]):
         raise ValueError("the class ids of predictions must come from `run.class_ids`")
     run = draft.contents.runs[run_id]
     tiles = run.tiles if area.is_empty else (*run.tiles, Box.around(*area.bounds))
     readable = only_areas([area & as_shape(draft.contents.slide.box)])[0] - _union(damaged)
     tissue = only_areas([analysed & readable])[0]
+    found = _unclaimed(draft.contents, found)
     _replace_predictions(draft, run, readable, tissue, found)
     draft.contents.runs[run_id] = replace(
         run, tiles=tiles, damaged=(*run.damaged, *damaged), analysed_area=run.analysed_area + tissue.area
     )
+    return len(found)
 
 
 def complete_run(draft: Draft, run_id: int) -> None:
@@ -85,7 +87,6 @@ def complete_run(draft: Draft, run_id: int) -> None:
 
 def _replace_predictions(draft: Draft, run: Run, area: BaseGeometry, tissue: BaseGeometry, found: Cells) -> None:
     contents = draft.contents
-    found = _unclaimed(contents, found)
     ids = draft.numbering.next("cell", len(found)) + np.arange(len(found))
     found = found.changed(ids=ids, state=State.PREDICTED, run_ids=run.id, authors=0, drawn=False, uuids=b"")
     outdated = CellColumns.concatenate(

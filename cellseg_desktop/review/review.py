@@ -186,15 +186,19 @@ class Review(Store):
         analysed: Box | BaseGeometry,
         cells: Cells,
         damaged: Sequence[Box] = (),
-    ) -> None:
-        """Replace the untouched predictions centred in `area`. `analysed` is the tissue that was looked at there."""
+    ) -> int:
+        """Replace the untouched predictions centred in `area`. `analysed` is the tissue that was looked at there.
+
+        Returns how many of the cells were stored: those that a person had not already kept or deleted.
+        """
         with self._turn():
             if run.id != self._running:
                 raise CellsegError(f"That count of {self.slide.name} has ended.")
             with self._saving() as draft:
-                counting.add_tile(draft, run.id, as_shape(area), as_shape(analysed), cells, damaged)
+                stored = counting.add_tile(draft, run.id, as_shape(area), as_shape(analysed), cells, damaged)
             around = keys_under(cells.box.padded(self.contents.cells.reach)) if cells else ()
             self.history.forget_redo_in(draft.touched.union(around))
+        return stored
 
     def finish_run(self, run: Run, complete: bool) -> None:
         """`complete` says that all of the run's area was counted or found to be blank glass."""

@@ -46,6 +46,15 @@ class ReviewView:
         return tuple(sorted(self.contents.classes.values(), key=_by_id))
 
     @property
+    def classes_in_use(self) -> tuple[CellClass, ...]:
+        """Without the empty ones that an earlier model left behind, as when the wrong specimen was chosen at first."""
+        runs, buckets = self.runs, self.contents.cells.buckets
+        left = {number for run in runs for number in run.class_ids}.difference(runs[-1].class_ids if runs else ())
+        if left and buckets:
+            left -= set(np.flatnonzero(np.bincount(np.concatenate([each.class_ids for each in buckets.values()]))))
+        return tuple(each for each in self.classes if each.id not in left)
+
+    @property
     def regions(self) -> tuple[Region, ...]:
         return tuple(sorted(self.contents.regions.values(), key=_by_id))
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cellseg_desktop.analysis.counts import MEGAPIXEL, MM2, count_classes
+from cellseg_desktop.analysis.differential import is_marrow
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.mend import mended
 from cellseg_desktop.review import NEW, Case, Cells, Edit, Kind, Region, Role, edits
@@ -148,3 +149,21 @@ def test_any_shape_counts_as_a_cell_by_cell_test_does(wide_review, corners):
     counts = count_classes(wide_review, shape)
     assert counts.total == shapely.contains_xy(shape, wide_review.columns().centres).sum()
     assert counts.analysed_area * 1e6 == pytest.approx((shape & shapely.box(0, 0, 12_000, 12_000)).area)
+
+
+def test_the_cells_that_regions_leave_out_are_counted_apart(review):
+    add_region(review, 0, 0, 1000, 1000)
+    add_region(review, 50, 50, 150, 150, included=False)
+    assert (count_classes(review).total, count_classes(Case([review])).left_out) == (1, 3)
+    assert count_classes(review, Box(1000, 0, 1000, 1000)).left_out == 1
+
+
+def test_counting_again_with_the_right_model_leaves_no_empty_classes_of_the_wrong_one(review):
+    wrong = review.begin_run("smear", "smear", {}, ["blast", "myelocyte", "lymphocyte"])
+    review.add_tile(wrong, wrong.area, TISSUE, round_cells(PLACES[:3], class_ids=wrong.class_ids))
+    review.finish_run(wrong, complete=True)
+    review.apply(edits.confirm_cells(review.cell_at(100, 100)))
+    assert is_marrow(review)
+    predict(review, round_cells(PLACES))
+    counts = {each.name: each.count for each in count_classes(review).classes}
+    assert (counts, is_marrow(review)) == ({"blue cell": 3, "red cell": 0, "blast": 1}, False)

@@ -38,3 +38,12 @@ def test_counts_follow_the_slide_the_view_and_a_region(window, panel):
 def test_a_single_class_is_never_shown_as_100_percent(window, panel):
     predict(window.document.review, round_cells([(100, 100), (130, 100)]))
     assert [row[1:3] for row in rows(window, panel)] == [["2", "–"], ["0", "–"]]
+
+
+def test_the_panel_says_how_many_cells_the_regions_leave_out(window, panel):
+    predict(window.document.review, round_cells([(100, 100), (130, 100), (600, 400)]))
+    settle(window)
+    assert not panel.warning.isVisible()
+    window.document.apply(Edit("Add", regions=(Region(NEW, "Corner", shapely.box(500, 300, 800, 550)),)))
+    settle(window)
+    assert (panel.total.text(), panel.warning.text()) == ("1", "The regions leave out 2 other cells.")

@@ -198,3 +198,9 @@ def test_a_second_count_and_a_merge_of_classes_wait_for_the_first_count(review):
         begin(review)
     with pytest.raises(CellsegError, match="has to wait"):
         review.apply(edits.merge_classes(review.columns(), review.classes[1:], review.classes[0]))
+
+
+def test_a_tile_says_how_many_of_its_cells_were_stored(review):
+    draw(review, round_cells([(100, 100)]))
+    run = review.begin_run("model", "hash", {}, CLASSES)
+    assert review.add_tile(run, run.area, run.area, round_cells([(101, 100), (200, 100), (300, 100)])) == 2

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
-from cellseg_desktop.analysis.count_wording import amount_text, partial_text, share_text
+from cellseg_desktop.analysis.count_wording import amount_text, left_out_text, partial_text, share_text
 from cellseg_desktop.analysis.counts import MM2, Counts, count_classes
 from cellseg_desktop.analysis.differential import is_marrow
 from cellseg_desktop.gui.main_window import MainWindow
@@ -116,7 +116,7 @@ class CountsPanel(QWidget):
         # A differential leaves some cells out, so its percentages are the only ones shown.
         self.table.setColumnHidden(_PERCENT, has_differential or len(counts.classes) < 2)
         self.table.verticalScrollBar().setValue(scrolled)
-        self.warning.setText(partial_text(counts))
+        self.warning.setText(f"{partial_text(counts)} {left_out_text(counts)}".strip())
         self.warning.setVisible(bool(self.warning.text()))
         self.footnote.setText(_footnote(counts, any(each.limits_counts for each in self._document.review.regions)))
 
