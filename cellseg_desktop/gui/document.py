@@ -1,7 +1,8 @@
 """What a window has open, and the signals that its parts follow. Use it on the event loop only."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +20,7 @@ _REFRESH_WHILE_COUNTING_MS = 250
 _LARGE_SLIDE = 10_000**2  # pixels
 _LONG_STEP_BYTES = 2**20
 _MOST_CHECKED_AT_ONCE = 3000  # selected cells
+STILL_SAVING = "The last change is still being saved, so this one was not made. Try again in a moment."
 
 
 class Document(QObject):
@@ -39,7 +41,7 @@ class Document(QObject):
         self.case = Case([])
         self.selection: NDArray[np.int64] = np.zeros(0, np.int64)  # sorted ids, in the open review
         self._active_class_id: int | None = None
-        self._reversing = False
+        self.saving = False  # a long change is being made in the background
         self._unsubscribe = self.case.subscribe(self._hear)
         self._refresh = QTimer(self, singleShot=True, interval=_REFRESH_WHILE_COUNTING_MS)
         self._refresh.timeout.connect(self.changed)
@@ -73,9 +75,12 @@ class Document(QObject):
 
     @property
     def active_class(self) -> CellClass | None:
-        """The class that new cells get. None only while the review has no class."""
-        chosen = (each for each in self.classes if each.id == self._active_class_id)
-        return next(chosen, next(iter(self.classes), None))
+        """The class that new cells get: the chosen one, or else the last model's first. None only without classes."""
+        classes = {each.id: each for each in self.classes}
+        models = [number for run in self.review.runs[-1:] for number in run.class_ids] if classes else []
+        return next(
+            (classes[number] for number in (self._active_class_id, *models, *classes) if number in classes), None
+        )
 
     def set_active_class(self, class_id: int) -> None:
         self._active_class_id = class_id
@@ -97,6 +102,20 @@ class Document(QObject):
 
     def apply_to_case(self, edits: Mapping[Review, Edit]) -> None:
         self._attempt(lambda: self.case.apply(edits))
+
+    def save_in_background(self, change: Callable[[], T], done: Callable[[T], object] = lambda _: None) -> None:
+        """For a change that takes seconds. Others are refused meanwhile, since waiting would freeze the window."""
+
+        def end(tell: Callable[[Any], object], result: object) -> None:
+            self.saving = False
+            self.changed.emit()
+            tell(result)
+
+        def begin() -> None:
+            self.saving = True
+            self._background.run(change, partial(end, done), partial(end, self.failed.emit))
+
+        self._attempt(begin)
 
     def undo(self) -> None:
         self._reverse(self.case.undo, [each.history.done for each in self.case.reviews])
@@ -161,24 +180,17 @@ class Document(QObject):
             )
 
     def _reverse(self, reverse: Callable[[], None], stacks: Iterable[Sequence[Entry]]) -> None:
-        """A step of very many cells takes seconds, so it goes to the background, and others wait for it to end."""
-        if self._reversing:
+        if self.saving:  # A held key would otherwise raise a message.
             return
-        if not any(_is_long(entry, self.case) for stack in stacks for entry in stack[-1:]):
+        if any(_is_long(entry, self.case) for stack in stacks for entry in stack[-1:]):
+            self.save_in_background(reverse)
+        else:
             self._attempt(reverse)
-            return
-
-        def end(error: Exception | None) -> None:
-            self._reversing = False
-            self.changed.emit()
-            if error:
-                self.failed.emit(error)
-
-        self._reversing = True
-        self._background.run(reverse, end, end)
 
     def _attempt(self, action: Callable[[], T]) -> T | None:
         try:
+            if self.saving:
+                raise CellsegError(STILL_SAVING)
             return action()
         except CellsegError as error:
             self.failed.emit(error)

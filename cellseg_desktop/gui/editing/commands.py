@@ -22,7 +22,7 @@ from cellseg_desktop.review.editing.choosing import Wanted, cells_wanted, ids_wa
 from cellseg_desktop.review.editing.painting import fill_holes
 from cellseg_desktop.review.editing.placing import Refusal
 from cellseg_desktop.review.editing.splitting import merge_cells
-from cellseg_desktop.review.edits import confirm_cells, delete_cells
+from cellseg_desktop.review.edits import confirm_cells, delete_cells, forget_deletions
 from cellseg_desktop.slides import Slide
 
 MOST_RESHAPED = 300  # cells whose outlines one command changes
@@ -41,6 +41,13 @@ class Commands(QObject):
         confirm.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         editor.view.addAction(confirm)
         class_keys(self._window).on_page(self._window.slide_page, self._set_class)
+        forget = Action(
+            "Forget deleted cells",
+            self._forget_deletions,
+            tip="Let the next count find cells again where they were deleted",
+            enabled_when=lambda: self._has(0)() and bool(editor.review.contents.marks.buckets),
+        )
+        self._window.add_actions("Edit", [forget])
         self._add_settings()
         editor.view.clicked.connect(self._click)
         editor.view.context_requested.connect(self._show_menu)
@@ -145,6 +152,10 @@ class Commands(QObject):
             self._editor.apply(partial(areas.delete_region, region))
         else:
             self._editor.apply_to_selection(lambda _, cells: delete_cells(cells))
+
+    def _forget_deletions(self) -> None:
+        review = self._editor.review
+        self._editor.apply_in_background(lambda: forget_deletions(review.marks()))
 
     def _few_selected(self) -> Cells:
         if len(self._document.selection) > MOST_RESHAPED:

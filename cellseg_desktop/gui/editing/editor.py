@@ -1,12 +1,14 @@
 """What the editing tools of one window share: their settings, the chosen region, and the way to make an edit."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Signal
 
+from cellseg_desktop.gui.document import STILL_SAVING
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.settings import recall, remember
 from cellseg_desktop.gui.tool import Pointer
@@ -115,18 +117,7 @@ class Editor(QObject):
 
     def run(self, work: Callable[[], T], done: Callable[[T], object], *, key: object = None) -> None:
         """As `Document.run`, with a refusal going to the status bar."""
-
-        def attempt() -> T | Refusal:
-            try:
-                return work()
-            except Refusal as refusal:
-                return refusal
-
-        self.document.run(
-            attempt,
-            lambda result: self.window.notify(str(result)) if isinstance(result, Refusal) else done(result),
-            key=key,
-        )
+        self.document.run(partial(_or_refusal, work), partial(self._unless_refused, done), key=key)
 
     def apply_to_selection(self, make: Callable[[Review, CellColumns], Edit]) -> None:
         """For edits that need no outlines, and so suit any number of cells."""
@@ -140,7 +131,14 @@ class Editor(QObject):
         review = self.review
         self.document.select()
         self.window.notify("Working…")
-        self.run(lambda: review.apply(make()), self._announce)
+        save = partial(_or_refusal, lambda: review.apply(make()))
+        self.document.save_in_background(save, partial(self._unless_refused, self._announce))
+
+    def _unless_refused(self, done: Callable[[T], object], result: T | Refusal) -> None:
+        if isinstance(result, Refusal):
+            self.window.notify(str(result))
+        else:
+            done(result)
 
     def _announce(self, edit: Edit) -> None:
         self.window.notify(f"Done: {edit.label}.")
@@ -149,6 +147,8 @@ class Editor(QObject):
     def _check_writable(self) -> None:
         if self.review.read_only:
             raise Refusal("This review is read-only, so nothing was changed.")
+        if self.document.saving:
+            raise Refusal(STILL_SAVING)
 
     def _bring_into_sight(self, edit: Edit) -> None:
         """What was just drawn must be seen, or it would be drawn again."""
@@ -185,3 +185,10 @@ class Editor(QObject):
 
     def _start_afresh(self) -> None:
         self._first_class = self._region_id = None
+
+
+def _or_refusal(work: Callable[[], T]) -> T | Refusal:
+    try:
+        return work()
+    except Refusal as refusal:
+        return refusal

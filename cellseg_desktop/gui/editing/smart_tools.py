@@ -1,11 +1,8 @@
 """One-click outlines, splitting and tallying."""
 
-import time
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -28,11 +25,7 @@ from cellseg_desktop.review.editing.placing import Manner, Refusal, draw_cell, o
 from cellseg_desktop.review.editing.splitting import split_by_line
 from cellseg_desktop.slides import Slide
 
-if TYPE_CHECKING:
-    from cellseg_desktop.segmentation.found import FoundCells
-
 Outline = tuple[BaseGeometry, BaseGeometry | None]  # of a cell, and of its nucleus
-_MODEL_PATIENCE = 0.07  # seconds, after which the outline from colour is used
 
 
 def load_in_background(editor: Editor, module: str) -> None:
@@ -88,25 +81,23 @@ def _warm_up(slide: Slide, model: str) -> None:
 
 
 def _outline_missed(review: Review, slide: Slide, model: str | None, point: Point, width: float) -> Outline:
-    """The model's outline, if it has one in time, or else the one from colour."""
-    from cellseg_desktop.jobs.probe import find_cells_in
+    """The model's outline, if it has one, or else the one from colour."""
     from cellseg_desktop.review.editing.colour import outline_around
 
     outlining.check_missed(review, point)
-    deadline = time.monotonic() + _MODEL_PATIENCE
-    asked = find_cells_in(review, slide, model, Box.around(*point, *point).padded(int(width))) if model else None
-    by_colour = outline_around(slide, point, width)
-    return (asked and _models_outline(asked, point, deadline)) or (by_colour, None)
+    by_model = _models_outline(review, slide, model, point, width) if model else None
+    return by_model or (outline_around(slide, point, width), None)
 
 
-def _models_outline(asked: "Future[FoundCells]", point: Point, deadline: float) -> Outline | None:
-    # The model may be busy starting, or no longer installed.
-    with suppress(TimeoutError, CellsegError):
-        found = asked.result(max(0, deadline - time.monotonic()))
+def _models_outline(review: Review, slide: Slide, model: str, point: Point, width: float) -> Outline | None:
+    from cellseg_desktop.jobs.probe import find_cells_in
+
+    # The model may no longer be installed.
+    with suppress(CellsegError):
+        found = find_cells_in(review, slide, model, Box.around(*point, *point).padded(int(width))).result()
         shapes = shapes_of(found.outlines)
         for index in np.flatnonzero(shapely.contains_xy(shapes, *point)):
             return shapes[index], shapes_of(found.nuclei)[index]
-    asked.cancel()
     return None
 
 

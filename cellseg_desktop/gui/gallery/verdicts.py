@@ -57,6 +57,6 @@ class Verdicts:
         following = sheet.next_pending(grid.current if len(places) == 1 else int(places[0]))
         grid.select(min(int(places[-1]) + 1, len(sheet) - 1) if following is None else following)
         if len(places) > _MOST_AT_ONCE:
-            document.run(lambda: case.apply(edits()))
+            document.save_in_background(lambda: case.apply(edits()))
         else:
             document.apply_to_case(edits())

@@ -1,4 +1,5 @@
 from concurrent.futures import Future
+from threading import Timer
 
 import pytest
 import shapely
@@ -222,12 +223,13 @@ def test_one_click_outlines_a_cell_by_colour_when_nothing_was_counted(window, ke
     assert (truth & found).area / (truth | found).area > 0.75
 
 
-def test_one_click_takes_the_models_outline_and_falls_back_when_it_has_none(counted, monkeypatch):
+def test_one_click_takes_the_models_outline_however_late_and_falls_back_when_it_has_none(counted, monkeypatch):
     known, answer = round_cells([(620, 400)], 20, nucleus_radius=9), Future()
-    answer.set_result(FoundCells(known.outlines, known.nuclei, known.class_ids, known.confidence, known.unsure))
+    found = FoundCells(known.outlines, known.nuclei, known.class_ids, known.confidence, known.unsure)
     monkeypatch.setattr(probe, "find_cells_in", lambda *_: answer)
     monkeypatch.setattr(smart_tools, "_warm_up", lambda *_: None)
     press_keys(counted, "C")
+    Timer(0.5, answer.set_result, [found]).start()
     for point in (620, 400), (550, 400), (100, 500):
         click(counted, point)
         settle(counted)

@@ -1,3 +1,5 @@
+from threading import Event
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -9,7 +11,7 @@ from cellseg_desktop.gui.editing.inspector import Inspector
 from cellseg_desktop.gui.editing.select_dialog import SelectDialog
 from cellseg_desktop.review import State
 from tests.support.editing import OneStep, choose, panel, type_name
-from tests.support.reviews import BLUE, RED, all_cells, draw, square_cells
+from tests.support.reviews import BLUE, RED, all_cells, draw, predict, round_cells, square_cells
 from tests.support.window import ALT, LEFT, RIGHT, SHIFT, click, dialog, drag, messages, press_keys, settle
 
 
@@ -146,3 +148,38 @@ def test_the_inspector_measures_the_selected_cell(counted):
         "Nucleus to cell": "0.25",
         "Mean colour": "R 232  G 170  B 205",
     }
+
+
+def test_a_cell_added_after_a_count_gets_the_models_class_though_another_came_first(window):
+    press_keys(window, ".")
+    click(window, (550, 400))
+    predict(window.document.review, round_cells([(200, 200)], class_ids=2))
+    click(window, (620, 400))
+    review = window.document.review
+    names = [review.contents.classes[number].name for number in all_cells(review).class_ids]
+    assert names == ["cell", "blue cell", "blue cell"]
+
+
+def test_forgetting_deleted_cells_lets_a_count_find_them_again(counted):
+    forget = counted.action_list.named("Forget deleted cells")
+    assert not forget.isEnabled()
+    click(counted, (400, 200))
+    press_keys(counted, "Del")
+    with OneStep(counted, "Forget deleted cells"):
+        forget.trigger()
+    predict(counted.document.review, round_cells([(400, 200)], 30))
+    assert counted.document.review.cell_at(400, 200)
+
+
+def test_an_edit_during_a_long_save_is_refused_instead_of_freezing_the_window(counted):
+    document, saved = counted.document, Event()
+    document.save_in_background(lambda: saved.wait(10))
+    press_keys(counted, ".")
+    click(counted, (550, 400))
+    press_keys(counted, "Ctrl+Z")
+    assert "still being saved" in counted.statusBar().currentMessage()
+    assert document.review.cell_count == 3
+    saved.set()
+    settle(counted)
+    click(counted, (550, 400))
+    assert document.review.cell_count == 4
