@@ -21,6 +21,7 @@ class ImportReport:
     against_edits: int = 0
     replaced_predictions: int = 0
     replaced_edits: int = 0
+    left_out: int = 0  # of all the review's cells, by the regions, if the file brings any that limit counts
     remarks: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
@@ -40,6 +41,7 @@ class ImportReport:
             "Skipped, where a person had confirmed, edited or deleted a cell or region": self.against_edits,
             "Predicted cells replaced": self.replaced_predictions,
             "A person’s cells and regions replaced": self.replaced_edits,
+            "Cells that the regions leave out of the counts": self.left_out,
         }
         return [f"{text}: {number:,}" for text, number in numbers.items() if number] + self.remarks
 

@@ -17,7 +17,9 @@ from cellseg_desktop.exchange.reconciling import NO_CLASS, reconciled_cells, rec
 from cellseg_desktop.exchange.shapes import Picture, Shape
 from cellseg_desktop.exchange.sorting import Sorter, TooManyError
 from cellseg_desktop.geometry import Box
-from cellseg_desktop.review import Edit, Kind, Review
+from cellseg_desktop.geometry.shapes import holds
+from cellseg_desktop.review import Edit, Kind, Review, ReviewView
+from cellseg_desktop.review.regions import counted_part
 
 UNCLASSIFIED = "unclassified"
 _USUAL_CHOICES = ImportChoices()
@@ -69,10 +71,22 @@ def plan_import(
     report.markers = sum(region.kind in (Kind.LINE, Kind.POINTS) for region in regions)
     report.regions = len(regions) - report.markers
     report.remarks += picture.notes
+    edit = Edit(f"Import {path.name}", removed=removed, added=cells, classes=new_classes, regions=regions)
+    if any(region.limits_counts for region in regions):
+        report.left_out = _left_out(view, edit)
     if any(region.limits_counts and region.included for region in regions):
         report.remarks.append("Counts now cover only the included regions.")
-    edit = Edit(f"Import {path.name}", removed=removed, added=cells, classes=new_classes, regions=regions)
     return PlannedImport(edit, report)
+
+
+def _left_out(review: ReviewView, edit: Edit) -> int:
+    """How many cells the regions will keep from counting once the edit is made."""
+    replaced = {region.id for region in edit.regions}
+    counted = counted_part([*(region for region in review.regions if region.id not in replaced), *edit.regions])
+    now, going, coming = (
+        int((~holds(counted, cells.centres)).sum()) for cells in (review.columns(), edit.removed, edit.added)
+    )
+    return now - going + coming
 
 
 def _fitted(picture: Picture, slide: Box, path: Path) -> Iterable[Shape]:

@@ -36,7 +36,8 @@ def reconciled_cells(
     pairs, on_marks = _pairs(review, cells)
     new, old = cells.columns.take(pairs.rows), pairs.existing
     same_class = (new.class_ids == old.class_ids) | (new.class_ids == NO_CLASS)
-    unchanged = pairs.take(same_class & _same_outline(review, cells, pairs))
+    pointed_at = _only_point_at(cells, pairs) & ~old.predicted
+    unchanged = pairs.take(same_class & (_same_outline(review, cells, pairs) | pointed_at))
     already = _mask(unchanged.rows, len(cells))
     # A cell that the file repeats exactly is accounted for, and says nothing about its neighbours there.
     pairs = pairs.take(~np.isin(old.ids, unchanged.existing.ids))
@@ -58,7 +59,7 @@ def reconciled_cells(
     report.against_edits += int((refused & ~already).sum())
     report.replaced_predictions += int(removed.predicted.sum())
     report.replaced_edits += int((~removed.predicted).sum())
-    return cells if taken.all() else cells.take(taken), removed
+    return _keeping_outlines(review, cells, taken, pairs.take(_only_point_at(cells, pairs))), removed
 
 
 def reconciled_regions(
@@ -83,6 +84,20 @@ def reconciled_regions(
     return tuple(arriving)
 
 
+def _only_point_at(cells: Cells, pairs: _Pairs) -> NDArray[np.bool_]:
+    """Which pairs are of a point and an outline, neither of which is in another pair."""
+    alone = ~(_repeated(pairs.rows) | _repeated(pairs.existing.ids))
+    return alone & (cells.areas[pairs.rows] == 0) & (pairs.existing.areas > 0)
+
+
+def _keeping_outlines(review: ReviewView, cells: Cells, taken: NDArray[np.bool_], pointed: _Pairs) -> Cells:
+    """The cells that are taken. A point says nothing of shape, so it gets the outline of the cell that it marks."""
+    marked = review.cells_with(pointed.existing.ids)
+    plain = taken & ~_mask(pointed.rows, len(cells))
+    outlined = cells.take(pointed.rows).reshaped(marked.outlines, marked.nuclei)
+    return Cells.concatenate([cells if plain.all() else cells.take(plain), outlined])
+
+
 def _same_shape(first: Region, second: Region) -> bool:
     """Alike in place and size, wherever their rings start and however they were rounded."""
     shapes = first.shape, second.shape
@@ -98,13 +113,24 @@ def _pairs(review: ReviewView, cells: Cells) -> tuple[_Pairs, NDArray[np.bool_]]
         for rows in grouped(keys_at(cells.centres / _SQUARES_AT_ONCE)).values():
             some = cells.take(rows)
             near = review.cells_in(box := some.box.padded(4))
-            ours, theirs = same_cells(some, near)
-            found.append(_Pairs(rows[ours], near.columns.take(theirs)))
+            found += _pairs_by_place(rows, some, near)
             on_marks[rows[same_cells(some, _marks_in(review, box))[0]]] = True
     rows = np.concatenate([pairs.rows for pairs in found])
     pairs = _Pairs(rows, CellColumns.concatenate([pairs.existing for pairs in found]))
     # A mark under a cell that is still there only records that cell's history.
     return pairs, on_marks & ~_mask(rows, len(cells))
+
+
+def _pairs_by_place(rows: NDArray[np.intp], some: Cells, near: Cells) -> list[_Pairs]:
+    """A point is the outline nearest to it, whichever came first."""
+    ours, theirs = same_cells(some, near)
+    others = (some.areas[ours] > 0) | (near.areas[theirs] == 0)
+    points, outlined = np.flatnonzero(some.areas == 0), near.take(near.areas > 0)
+    marked, marking = same_cells(outlined, some.take(points))
+    return [
+        _Pairs(rows[ours], near.columns.take(theirs)).take(others),
+        _Pairs(rows[points[marking]], outlined.columns.take(marked)),
+    ]
 
 
 def _marks_in(review: ReviewView, box: Box) -> Cells:
@@ -132,6 +158,11 @@ def _same_outline(review: ReviewView, cells: Cells, pairs: _Pairs) -> NDArray[np
     nuclei = cells.nuclei.take(pairs.rows[nucleated]), review.cells_with(old.ids[nucleated]).nuclei
     same[nucleated] = np.isclose(nuclei[0].areas(), nuclei[1].areas(), rtol=1e-4)
     return same
+
+
+def _repeated(values: NDArray) -> NDArray[np.bool_]:
+    _, kinds, times = np.unique(values, return_inverse=True, return_counts=True)
+    return times[kinds] > 1
 
 
 def _mask(rows: NDArray, length: int) -> NDArray[np.bool_]:

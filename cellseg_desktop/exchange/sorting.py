@@ -4,6 +4,7 @@ import gc
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 from uuid import UUID
@@ -21,8 +22,10 @@ from cellseg_desktop.exchange.progress import OnProgress
 from cellseg_desktop.exchange.shapes import IGNORED_CLASS, Role, Shape
 from cellseg_desktop.geometry import Box, Outlines
 from cellseg_desktop.geometry.mend import all_mended
+from cellseg_desktop.geometry.shapes import holds
 from cellseg_desktop.review import NEW, Cells, Kind, Region, ReviewView
 from cellseg_desktop.review import Role as RegionRole
+from cellseg_desktop.review.regions import counted_part
 
 LARGEST_CELL_UM, LARGEST_CELL_PX = 100, 250
 MAX_CLASSES, MAX_REGIONS = 500, 20_000
@@ -56,6 +59,7 @@ class Sorter:
         self.classes: list[tuple[str, str]] = []  # name and colour
         self._class_indices: dict[str, int] = {}
         self._parts: list[Cells] = []
+        self._guessed: list[int] = []  # indices of the regions that only their size made regions
         self._slide, self._shapes_as, self._report = review.slide.box, shapes_as, report
         size = review.pixel_size
         self._largest_cell = LARGEST_CELL_UM / size.um_per_px if size else LARGEST_CELL_PX
@@ -69,7 +73,17 @@ class Sorter:
             self._report.shapes += len(batch)
             on_progress(self._report.shapes)
         cells, self._parts = Cells.concatenate(self._parts), []
+        self._spare(cells)
         return cells
+
+    def _spare(self, cells: Cells) -> None:
+        """Outlines that would shut out most of the file's own cells are giant cells or bone, not where to count."""
+        if self._guessed and 2 * holds(counted_part(self.regions), cells.centres).sum() < len(cells):
+            for index in self._guessed:
+                self.regions[index] = replace(self.regions[index], role=RegionRole.NOTE)
+            self._report.remarks.append(
+                "Those regions change no count, since most of the file’s cells lie outside them."
+            )
 
     def _sort_batch(self, shapes: NDArray) -> None:
         geometries = np.fromiter((shape.geometry for shape in shapes), object)
@@ -93,6 +107,8 @@ class Sorter:
         self._report.mended += int((~shapely.is_valid(given)).sum())
         is_cell = self._are_cells(shapes, areas)
         for shape, area in zip(shapes[~is_cell], areas[~is_cell], strict=True):
+            if self._shapes_as is ShapesAs.AUTO and shape.role is Role.UNSTATED:
+                self._guessed.append(len(self.regions))
             self._add_region(shape, area, Kind.RECTANGLE if area.equals(area.envelope) else Kind.POLYGON)
         self._add_cells(shapes[is_cell], Outlines.from_shapes(self._trimmed(areas[is_cell])))
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import shapely
 
+from cellseg_desktop.analysis.counts import count_classes
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.exchange import sorting
 from cellseg_desktop.exchange.choices import ImportChoices, ShapesAs
@@ -137,3 +138,30 @@ def test_a_cell_that_reaches_absurdly_far_is_trimmed(review, bring):
 def test_a_stray_click_in_imagescope_is_no_cell(review, bring):
     report = bring(APERIO.replace('Type="2"', 'Type="0"').replace('<Vertex X="40" Y="20"/>', ""))
     assert (report.skipped, review.cell_count) == (1, 0)
+
+
+def test_one_outline_too_large_for_a_cell_does_not_shut_the_others_out_of_the_count(review, bring):
+    outlines = [square(0, 0, 260), square(300, 10), square(330, 10), square(360, 10)]
+    report = bring([feature(each, "annotation") for each in outlines])
+    assert (report.regions, report.left_out, count_classes(review).total) == (1, 0, 3)
+    assert "change no count" in report.details()[-1]
+
+
+def test_the_report_says_how_many_cells_an_imported_region_leaves_out(review, bring):
+    predict(review, square_cells([(10, 10), (400, 10), (450, 10)]))
+    cells = [feature(square(x, 11)) for x in (50, 90, 401)]
+    report = bring([feature(square(0, 0, 300), "annotation"), *cells])
+    assert report.left_out == count_classes(review).left_out == 2
+    assert "Cells that the regions leave out of the counts: 2" in report.details()
+
+
+def test_points_name_the_cells_that_they_mark_and_keep_their_outlines(review, bring):
+    predict(review, square_cells([(10, 10), (20, 10), (50, 10), (90, 10)]))
+    on_a_border, just_outside, two_in_one = [[20, 15]], [[61, 15]], [[91, 11], [99, 19]]
+    points = [feature({"type": "MultiPoint", "coordinates": on_a_border + just_outside + two_in_one})]
+    bring(points)
+    found = sorted(zip(class_names(review), all_cells(review).areas.tolist(), strict=True))
+    assert found == [("blast", 0), ("blast", 0), ("blast", 100), ("blast", 100), ("blue cell", 100)]
+    before = state_of(review)
+    assert bring(points, replace_edits=True).already_there == 4
+    assert state_of(review) == before
