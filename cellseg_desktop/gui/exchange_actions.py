@@ -48,7 +48,7 @@ def _import(window: MainWindow) -> None:
 
 def _ask_and_export(window: MainWindow, name: str) -> None:
     kind, document = EXPORT_FORMATS[name], window.document
-    usual = document.review.path.with_name(document.slide.path.stem + kind.ending)
+    usual = document.review.path.with_suffix(kind.ending)  # Two slides may share a stem, but not their reviews.
     chosen, _ = QFileDialog.getSaveFileName(
         window, f"Export: {kind.title}", str(usual), "" if name == "crops" else _filter(kind.title, kind.suffixes)
     )

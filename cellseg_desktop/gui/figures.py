@@ -62,7 +62,7 @@ def _save(window: MainWindow) -> None:
     dialog = QFileDialog(window, "Save the view as a figure", str(Path.home()), "PNG picture (*.png)")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix("png")
-    dialog.selectFile(f"{slide_path.stem} figure.png")
+    dialog.selectFile(f"{slide_path.stem}.figure.png")
 
     def write(path: Path) -> str:
         if path.exists() and path.samefile(slide_path):

@@ -21,7 +21,7 @@ _REFUSED = {
     ".isyntax": f"it is a Philips iSyntax slide, and {_CONVERT} isyntax2raw and raw2ometiff, or as Philips TIFF",
     ".i2syntax": f"it is a Philips iSyntax slide, and {_CONVERT} the scanner's software",
 }
-_NOT_SLIDES = re.compile(r"^\.|\.labels\.tif$|\.overlay\.png$")  # hidden files, and our own exports
+_NOT_SLIDES = re.compile(r"^\.|\.labels\.(tiff?|png)$|\.(overlay|figure)\.png$")  # hidden files, and our exports
 _VENDOR_SUFFIXES = (".mrxs", ".vms", ".vmu")  # these begin like a JPEG or a text file
 _SIGNATURES = {
     "dicom": rb".{128}DICM",  # before TIFF: a DICOM file may be both

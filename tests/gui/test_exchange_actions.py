@@ -1,12 +1,13 @@
 import json
 
 import pytest
+from PIL import Image
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QLabel
 
 from cellseg_desktop.gui.import_dialog import ImportDialog
 from tests.support.annotations import COCO, feature, saved, square
-from tests.support.window import LEFT, dialog, messages, press_keys, settle, trigger
+from tests.support.window import LEFT, click, dialog, messages, open_path, press_keys, settle, trigger
 
 
 @pytest.fixture
@@ -64,3 +65,15 @@ def test_failures_are_explained(window, tmp_path, slide_path, choose):
     trigger(window, "Label image…")
     settle(window)
     assert "is the slide itself" in messages(window)[0]
+
+
+def test_two_slides_with_one_stem_are_offered_different_names_to_export_to(window, slide_path, monkeypatch):
+    offered = []
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda _, title, name, kinds: (offered.append(name), ""))
+    press_keys(window, ".")
+    click(window, (100, 100))
+    trigger(window, "QuPath GeoJSON…")
+    Image.new("RGB", (64, 64), "pink").save(namesake := slide_path.with_suffix(".png"))
+    open_path(window, namesake)
+    trigger(window, "QuPath GeoJSON…")
+    assert offered == [str(slide_path.with_suffix(".geojson")), f"{namesake}.geojson"]

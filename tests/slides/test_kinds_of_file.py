@@ -159,7 +159,7 @@ def test_a_fingerprint_follows_the_content_and_not_the_name(tmp_path):
 
 
 def test_a_folder_lists_its_slides_in_natural_order(tmp_path):
-    for name in ("b10.SVS", "b2.png", "A.tif", "._A.tif", "A.labels.tif", "notes.txt"):
+    for name in ("b10.SVS", "b2.png", "A.tif", "._A.tif", "A.labels.tif", "A.labels.png", "A.figure.png", "notes.txt"):
         (tmp_path / name).touch()
     (tmp_path / "folder.tif").mkdir()
     assert [path.name for path in slides_in(tmp_path)] == ["A.tif", "b2.png", "b10.SVS"]
