@@ -51,14 +51,15 @@ def add_case(pages: Pages, case: CaseResult, pictures: CasePictures, cautions: S
         _add_views(pages, case, pictures)
         pages.add("signature")
         _add_examples(pages, case.counts, pictures)
+        _add_parts(pages, case)
     else:
         _add_counts(pages, case)
         if case.marrow:
             _add_marrow(pages, case.marrow)
         _add_views(pages, case, pictures)
         _add_examples(pages, case.counts, pictures)
+        _add_parts(pages, case)
         pages.add("signature")
-    _add_parts(pages, case)
 
 
 def method_facts(images: Sequence[ImageResult]) -> dict[str, str]:
@@ -183,10 +184,8 @@ def _add_views(pages: Pages, case: CaseResult, pictures: CasePictures) -> None:
     overviews = [[pages.picture(picture), name] for name, picture in pictures.overviews]
     overlay = [[pages.picture(each[1]), f"Cells as outlined in {each[0]}"] for each in filter(None, [pictures.overlay])]
     pages.heading("Where the cells were counted")
-    if len(overviews) > 1:
-        pages.add("pictures", pictures=overviews, columns=2 if len(overviews) == 2 else 4)
-    if large := overlay if len(overviews) > 1 else overviews + overlay:
-        pages.add("pictures", pictures=large, columns=2)
+    if views := overviews + overlay:
+        pages.add("pictures", pictures=views, columns=2 if len(views) <= 2 else 3)
     pages.note(
         "In the overview, lines mark regions and fields, and what was not counted is faded." if overviews else "",
         f"The first {MOST_IMAGES} of {len(case.images)} images are shown." if len(case.images) > MOST_IMAGES else "",

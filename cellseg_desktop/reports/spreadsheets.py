@@ -19,6 +19,15 @@ _WIDE_COLUMNS = {"case": 22, "image": 28, "class": 24, "measure": 34, "model": 2
 
 def write_excel(tables: Sequence[Table], path: Path) -> None:
     """A sheet for each table. One that is too long goes on in "Cells 2", and so on."""
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        _write_workbook(tables, path)
+    except FileCreateError as error:  # it wraps the OSError, such as a full disk's
+        raise error.args[0] from error
+
+
+def _write_workbook(tables: Sequence[Table], path: Path) -> None:
     from xlsxwriter import Workbook
 
     with (
@@ -41,7 +50,9 @@ def _fill(sheet: Any, heading: Any, columns: Sequence[str], rows: Iterable[Row])
         sheet.write_string(0, place, column, heading)
     for number, row in enumerate(rows, 1):
         for place, value in enumerate(_values(row, columns)):
-            if isinstance(value, str):
+            if isinstance(value, str) and value.startswith("<r>"):  # XlsxWriter would take it for its own markup
+                sheet.write_rich_string(number, place, "<", "r", value[2:])
+            elif isinstance(value, str):
                 sheet.write_string(number, place, value)
             elif value is not None:
                 sheet.write_number(number, place, value)

@@ -27,7 +27,7 @@ _BLOCK, _MARGIN = 512, 64
 _CLEAR = 0.8  # share of the light that fat lets through, in every channel
 _SMOOTH = 0.16  # the most by which neighbouring pixels of bone differ, as a share of the brighter
 _MOSTLY = 0.7
-_FAT_UM, _MEMBRANE_UM = 16.0, 7.0
+_FAT_UM, _MEMBRANE_UM = 16.0, 5.0
 _BONE_UM, _LACUNA_UM, _RIM_UM = 36.0, 20.0, 9.0
 _CUT_FAT_UM2 = 30_000  # a clear patch at the picture's edge that is smaller than this is fat, not glass
 

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.analysis import count_wording as wording
 from cellseg_desktop.analysis.marrow_area import (
@@ -24,7 +25,7 @@ from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.reporting.marrow_brush import MarrowBrush
 from cellseg_desktop.gui.widgets import action_button, column, framed, label, row, swatch
 from cellseg_desktop.render.regions import ROLE_COLOURS
-from cellseg_desktop.review import Edit, Region, Review
+from cellseg_desktop.review import Edit, Region, Review, Role
 from cellseg_desktop.review.editing.placing import Refusal
 from cellseg_desktop.review.regions import MASK_NAMES
 from cellseg_desktop.slides import Slide
@@ -106,6 +107,7 @@ class MarrowPanel(QWidget):
             if watch.stopped:
                 return
             self._end_proposing()
+            self._refresh()
             if isinstance(outcome, str | Refusal):
                 window.notify(str(outcome))
             else:
@@ -164,7 +166,8 @@ def _add_proposal(slide: Slide, review: Review, watch: Watch) -> str:
     from cellseg_desktop.segmentation.marrow_mask import marrow_pieces
     from cellseg_desktop.segmentation.spots import TYPICAL_UM_PER_PX
 
-    size, pieces = review.pixel_size, []
+    size = review.pixel_size
+    pieces: list[tuple[Role, BaseGeometry]] = []
     for done, shapes in enumerate(marrow_pieces(slide, size.um_per_px if size else TYPICAL_UM_PER_PX)):
         watch(done)
         pieces += zip(MASK_NAMES, shapes, strict=True)
