@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from cellseg_desktop.cli import count, crop, export, import_annotations, info, models, report, train, window
+from cellseg_desktop.cli import count, crop, evaluate, export, import_annotations, info, models, report, train, window
 from cellseg_desktop.cli.messages import complain, explained
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command("import")(import_annotations.import_annotations)
 app.command()(export.export)
 app.command()(report.report)
 app.command()(train.train)
+app.command()(evaluate.evaluate)
 app.command()(models.models)
 app.command("open", hidden=True)(window.open_window)
 app.command(hidden=True)(window.sample)

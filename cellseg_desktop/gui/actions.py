@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 
 from cellseg_desktop.gui.theme import icon
 
-MENUS = ("File", "Edit", "View", "Tools", "Count", "Study", "Help")
+MENUS = ("File", "Edit", "View", "Tools", "Count", "Learn", "Study", "Help")
 
 
 @dataclass(frozen=True, eq=False)

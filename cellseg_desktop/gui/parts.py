@@ -25,6 +25,7 @@ PARTS = (
     "differential.commands",
     "reporting.commands",
     "study.commands",
+    "learning.commands",
     "help",
 )
 

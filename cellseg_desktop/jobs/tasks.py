@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.errors import FileError
-from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry import Box, Outlines
 from cellseg_desktop.geometry.shapes import as_shape
 from cellseg_desktop.segmentation.found import FoundCells
 from cellseg_desktop.segmentation.model_folder import Model
@@ -81,6 +82,13 @@ def estimate_scale(slide: Slide, model: Model, device: str, group: Sequence[Path
 
 def count_area(slide: Slide, model: Model, device: str, downsample: float, area: BaseGeometry) -> "Findings":
     return load_finder(model, device).find(ScaledSlide(slide, downsample), area)
+
+
+def classify(slide: Slide, model: Model, device: str, downsample: float, outlines: Outlines) -> tuple[NDArray, NDArray]:
+    """The class logits and the embeddings of these cells."""
+    from cellseg_desktop.segmentation.class_layers import classifying
+
+    return classifying(load_finder(model, device).method, model).classify(outlines, slide, downsample)
 
 
 def probe(slide: Slide, model: Model, device: str, downsample: float, box: Box, splitting: float) -> FoundCells:

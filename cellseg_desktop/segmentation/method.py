@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.segmentation.devices import Device
 from cellseg_desktop.segmentation.found import FoundCells
-from cellseg_desktop.segmentation.model_folder import CARD_NAME, Model
+from cellseg_desktop.segmentation.model_folder import CARD_NAME, CLASS_LAYERS, Model
 
 if TYPE_CHECKING:
     from cellseg_desktop.slides import Slide
@@ -35,5 +35,9 @@ class Method(Protocol):
 def load_method(model: Model, device: Device) -> Method:
     if model.card.method not in METHODS:
         raise FileError(model.folder / CARD_NAME, f"names a method that this version lacks: {model.card.method}")
+    if CLASS_LAYERS in model.card.settings:
+        from cellseg_desktop.segmentation.class_layers import load_learned
+
+        return load_learned(model, device)
     method: Method = import_module(f"cellseg_desktop.segmentation.{model.card.method}").load(model, device)
     return method

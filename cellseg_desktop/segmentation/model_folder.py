@@ -12,6 +12,7 @@ from cellseg_desktop.paths import RESOURCES, data_folder, replacing
 
 FORMAT_VERSION = 1
 CARD_NAME = "card.json"
+CLASS_LAYERS = "class_layers"  # in the settings of a model that has learned classes
 MAX_CARD_BYTES = 1_000_000
 SHIPPED_MODELS = RESOURCES / "models"
 
@@ -60,6 +61,16 @@ class Model:
     def graph_path(self, network: str) -> Path:
         return self.folder / f"{network}.onnx"
 
+    @property
+    def class_layers_path(self) -> Path:
+        return self.weights_path(CLASS_LAYERS)
+
+    @property
+    def files(self) -> list[Path]:
+        """All but the card."""
+        paths = [path for name in self.card.networks for path in (self.weights_path(name), self.graph_path(name))]
+        return [*paths, self.class_layers_path] if CLASS_LAYERS in self.card.settings else paths
+
     @cached_property
     def hash(self) -> str:
         """Changes with anything that changes the cells found, but not with the name or the notes."""
@@ -100,10 +111,9 @@ def find_model(name_or_path: str | Path) -> Model:
 
 def load_model(folder: Path) -> Model:
     model = Model(folder.resolve(), _read_card(folder / CARD_NAME))
-    for network in model.card.networks:
-        for path in (model.weights_path(network), model.graph_path(network)):
-            if not path.is_file():
-                raise FileError(path, "is missing from the model")
+    for path in model.files:
+        if not path.is_file():
+            raise FileError(path, "is missing from the model")
     return model
 
 

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Outlines
 from cellseg_desktop.segmentation.devices import Device
+from cellseg_desktop.segmentation.embedding_cache import cached_by_cell
 from cellseg_desktop.segmentation.found import FoundCells
 from cellseg_desktop.segmentation.maps import MapLayout
 from cellseg_desktop.segmentation.method import USUAL_SPLITTING
 from cellseg_desktop.segmentation.model_folder import CARD_NAME, Model
 from cellseg_desktop.segmentation.runtime import Network
+from cellseg_desktop.segmentation.scaled import ScaledSlide
 from cellseg_desktop.segmentation.tiling import ALIGNMENT
 from cellseg_desktop.segmentation.watershed import Separation, separate_cells
 
@@ -36,9 +38,7 @@ class SectionMethod:
         self._network = Network(model, NETWORK, device)
 
     def outline(self, picture: NDArray[np.uint8], splitting: float = USUAL_SPLITTING) -> FoundCells:
-        height, width = picture.shape[:2]
-        padded = np.pad(picture, ((0, -height % ALIGNMENT), (0, -width % ALIGNMENT), (0, 0)), "symmetric")
-        maps = self._network(padded[None])[0][0, :, :height, :width]
+        maps = self._maps(picture)
         prominence = self._separation.prominence * _PROMINENCE_RANGE ** (2 * (USUAL_SPLITTING - splitting))
         cells = separate_cells(maps, self._layout, self._separation._replace(prominence=prominence))
         confidence = (cells.confidence * cells.class_confidence).astype(np.float32)
@@ -47,6 +47,21 @@ class SectionMethod:
 
     def describe(self, cells: FoundCells, slide: "Slide", downsample: float) -> FoundCells:
         return cells
+
+    @cached_by_cell
+    def classify(self, outlines: Outlines, slide: "Slide", downsample: float) -> tuple[NDArray, NDArray]:
+        """Class logits of one or more outlines in slide pixels and, as their embeddings, what they look like."""
+        from cellseg_desktop.segmentation.appearance import appearance_of
+
+        def class_maps(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+            return np.pad(self._maps(picture)[self._layout.class_maps], ((1, 0), (0, 0), (0, 0)))
+
+        return appearance_of(outlines, ScaledSlide(slide, downsample), class_maps)
+
+    def _maps(self, picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+        height, width = picture.shape[:2]
+        padded = np.pad(picture, ((0, -height % ALIGNMENT), (0, -width % ALIGNMENT), (0, 0)), "symmetric")
+        return self._network(padded[None])[0][0, :, :height, :width]
 
 
 def load(model: Model, device: Device) -> SectionMethod:

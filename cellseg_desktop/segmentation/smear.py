@@ -11,6 +11,7 @@ from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Outlines
 from cellseg_desktop.segmentation.cell_crops import CROP_ZOOM, crop_boxes, isolate_cell, mask_in
 from cellseg_desktop.segmentation.devices import Device
+from cellseg_desktop.segmentation.embedding_cache import cached_by_cell
 from cellseg_desktop.segmentation.found import FoundCells
 from cellseg_desktop.segmentation.model_folder import CARD_NAME, Model
 from cellseg_desktop.segmentation.runtime import Network
@@ -40,6 +41,7 @@ class SmearMethod(SectionMethod):
         confidence = chances.max(1)
         return replace(cells, class_index=chances.argmax(1), confidence=confidence, unsure=confidence < UNSURE_BELOW)
 
+    @cached_by_cell
     def classify(self, outlines: Outlines, slide: "Slide", downsample: float) -> tuple[NDArray, NDArray]:
         """Calibrated class logits and embeddings of one or more outlines, which are in slide pixels.
 

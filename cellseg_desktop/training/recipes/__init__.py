@@ -1,15 +1,15 @@
 """How each shipped model is made. A recipe module has `train(data, out, run) -> Model`."""
 
-import shutil
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
 import torch
 
-from cellseg_desktop.errors import CellsegError, FileError
-from cellseg_desktop.segmentation.model_folder import CARD_NAME, Model
+from cellseg_desktop.errors import CellsegError
+from cellseg_desktop.segmentation.model_folder import Model
 from cellseg_desktop.training.loop import Run, TrainingProgress
+from cellseg_desktop.training.output import checkpoints_in
 
 RECIPES = ("section", "smear")
 
@@ -25,10 +25,7 @@ def train_recipe(
 ) -> Model:
     if name not in RECIPES:
         raise CellsegError(f"{name}: there is no such recipe ({', '.join(RECIPES)})")
-    if (out / CARD_NAME).exists():
-        raise FileError(out, "holds a model already; choose another folder")
-    checkpoints = out / ".checkpoints"
-    run = Run(minutes, torch.device(device), seed, checkpoints=checkpoints, on_progress=on_progress)
-    model: Model = import_module(f"{__name__}.{name}").train(data, out, run)
-    shutil.rmtree(checkpoints)
+    with checkpoints_in(out) as checkpoints:
+        run = Run(minutes, torch.device(device), seed, checkpoints=checkpoints, on_progress=on_progress)
+        model: Model = import_module(f"{__name__}.{name}").train(data, out, run)
     return model

@@ -1,0 +1,1 @@
+"""Learning from corrections, comparing models, and managing them."""

@@ -1,0 +1,36 @@
+"""Marking a part of the slide as complete."""
+
+from shapely.geometry.base import BaseGeometry
+
+from cellseg_desktop.geometry.shapes import as_shape
+from cellseg_desktop.gui.drag_tool import BoxTool
+from cellseg_desktop.gui.editing.editor import Editor
+from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.review import Kind
+from cellseg_desktop.training.complete_regions import mark_complete
+
+_TIP = "Drag over a part where every cell is outlined and named rightly. Its cells are confirmed."
+
+
+class Marker:
+    def __init__(self, window: MainWindow) -> None:
+        self._window = window
+        self._tool = BoxTool(window, "Mark as complete", _TIP, lambda box: self._mark(as_shape(box), Kind.RECTANGLE))
+
+    def mark_rectangle(self) -> None:
+        self._window.tools.pick(self._tool)
+
+    def mark_region(self) -> None:
+        """The region itself stays as it is."""
+        editor = self._window.findChild(Editor)
+        if editor and editor.region and editor.region.shape.area:
+            self._mark(editor.region.shape, editor.region.kind)
+        else:
+            self._window.notify("Choose a region in the Regions panel first.")
+
+    def _mark(self, shape: BaseGeometry, kind: Kind) -> None:
+        review = self._window.document.review
+        self._window.document.run(
+            lambda: review.apply(mark_complete(review, shape, kind)),
+            lambda edit: self._window.notify(f"“{edit.regions[0].name}” is marked, and its cells are confirmed."),
+        )

@@ -1,0 +1,1 @@
+"""Marked pictures from reviews, folders and other tools' files, for training and for scoring."""

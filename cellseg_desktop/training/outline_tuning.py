@@ -1,0 +1,113 @@
+"""Fine-tuning a model's outline network on a user's outlines."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellseg_desktop.errors import CellsegError
+from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry.masks import outlines_of_labels
+from cellseg_desktop.segmentation.model_folder import Model
+from cellseg_desktop.segmentation.network import FastNetwork
+from cellseg_desktop.segmentation.section import NETWORK
+from cellseg_desktop.segmentation.watershed import Separation
+from cellseg_desktop.segmentation.weights import load_network
+from cellseg_desktop.training.agreement import Agreement, agreement_of
+from cellseg_desktop.training.data_sets.items import Item
+from cellseg_desktop.training.fields import Augmentation, FieldSource
+from cellseg_desktop.training.loop import Run, TrainingProgress
+from cellseg_desktop.training.nuclei import nuclei_by_colour
+from cellseg_desktop.training.outlines import predict_labels, train_outlines, validate
+from cellseg_desktop.training.own_samples import cell_count, estimated_um_per_px, read_sample, split_samples
+from cellseg_desktop.training.rehearsal import usual_looking_copies, without_unmarked_kinds
+from cellseg_desktop.training.samples import Sample, in_parallel, weighted
+from cellseg_desktop.training.tuning import Preview, Report, Result
+
+STAGE = "Learning outlines"
+LEARNING_RATE = 8e-4
+REHEARSAL_SHARE = 0.3
+AUGMENTATION = Augmentation(size=128)
+_CURVE_POINTS, _CURVE_PICTURES, _CURVE_SIDE = 12, 4, 768
+_PREVIEWS, _PREVIEW_CELLS = 3, 14  # a preview's side is this many cell diameters
+
+
+def outline_network(model: Model) -> tuple[FastNetwork, Separation]:
+    if model.card.networks.get(NETWORK, {}).get("architecture") != "fast":
+        raise CellsegError(f"The model “{model.card.name}” cannot be trained further here. Start from another.")
+    return cast(FastNetwork, load_network(model, NETWORK)), Separation(**model.card.settings.get("separation", {}))
+
+
+class OutlineTuning:
+    """Making one reads and checks all the data."""
+
+    def __init__(self, items: Sequence[Item], base: Model, seed: int) -> None:
+        self._card, (self._old, self._separation) = base.card, outline_network(base)
+        self.network = deepcopy(self._old)
+        read = partial(self._read, usual_um_per_px=estimated_um_per_px(items, base.card))
+        self.training, self._held_out = split_samples(in_parallel(read, items), seed)
+
+    def train(self, run: Run, report: Callable[[Report], object]) -> Result:
+        card, network = self._card, self.network
+        own = [replace(sample, weight=np.sqrt(10 + cell_count([sample]))) for sample in self.training]
+        copies = usual_looking_copies(own, card, run.seed)
+        samples = weighted(own, 1 - REHEARSAL_SHARE) + weighted(copies, REHEARSAL_SHARE)
+        watched = [_central_part(sample, _CURVE_SIDE) for sample in self._richest(_CURVE_PICTURES)]
+        scored_at = 0.0
+
+        def follow(progress: TrainingProgress) -> None:
+            nonlocal scored_at
+            score = None
+            if progress.done == 1 or progress.done - scored_at >= 1 / _CURVE_POINTS:
+                scored_at, score = progress.done, self._scores(network.eval(), watched)["f1"]
+                network.train()
+            report(Report(STAGE, progress.done, progress.seconds_left, progress.loss, score))
+
+        report(Report(STAGE, score=self._scores(self._old, watched)["f1"]))
+        source = FieldSource(samples, card.um_per_px, AUGMENTATION, run.device)
+        train_outlines(network, source, replace(run, on_progress=follow), learning_rate=LEARNING_RATE)
+        old, new = (self._scores(each, self._held_out) for each in (self._old, network))
+        previews = tuple(self._preview(sample) for sample in self._richest(_PREVIEWS))
+        return Result(card.name, old, new, cell_count(self.training), cell_count(self._held_out), previews)
+
+    def _read(self, item: Item, usual_um_per_px: float | None) -> Sample:
+        sample, layout = read_sample(item, self._card, usual_um_per_px), self._old.layout
+        if sample.classes is not None:  # classes past the network's are a classifier's, or were learned later
+            sample = replace(sample, classes=sample.classes * (sample.classes < layout.classes))
+        if layout.nucleus and sample.nuclei is None:
+            sample = replace(sample, nuclei=nuclei_by_colour(sample.rgb, sample.labels))
+        return without_unmarked_kinds(sample, item.every_cell, self._old, self._card, self._separation)
+
+    def _richest(self, count: int) -> list[Sample]:
+        with_cells = (sample for sample in self._held_out if sample.labels.any())
+        return sorted(with_cells, key=lambda sample: -cell_count([sample]))[:count]
+
+    def _scores(self, network: FastNetwork, samples: Sequence[Sample]) -> dict[str, float]:
+        return validate(network, samples, self._card.um_per_px, self._separation)
+
+    def _preview(self, sample: Sample) -> Preview:
+        zoom = self._card.um_per_px / sample.um_per_px
+        part = _central_part(sample, round(_PREVIEW_CELLS * self._card.cell_diameter_px * zoom))
+        marked = outlines_of_labels(part.labels)[1]
+
+        def is_known(centres: NDArray) -> NDArray:
+            x, y = centres.astype(int).clip(0, np.subtract(part.labels.shape[::-1], 1)).T
+            return np.ones(len(x), bool) if part.ignore is None else ~part.ignore[y, x]
+
+        def agreement(network: FastNetwork) -> Agreement:
+            found = predict_labels(network, part, self._card.um_per_px, self._separation)[1].outlines
+            return agreement_of(marked, found.transformed(zoom, 0, 0), is_known)
+
+        return Preview(np.ascontiguousarray(part.rgb), agreement(self._old), agreement(self.network))
+
+
+def _central_part(sample: Sample, side: int) -> Sample:
+    """A square around the middle of the marked cells, moved to lie in the sample."""
+    whole = Box(0, 0, *sample.labels.shape[::-1])
+    y, x = (np.median(np.argwhere(sample.labels), axis=0) - side / 2).astype(int)
+    x, y = (int(np.clip(start, 0, max(0, length - side))) for start, length in ((x, whole.width), (y, whole.height)))
+    return sample.cropped(*Box(x, y, side, side).intersection(whole).slices_in(whole))
