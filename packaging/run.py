@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("cellseg-desktop needs Python 3.11 or newer: https://www.python.org/downloads/")
     testing = arguments[:1] == ["--test"]
-    install("[czi,dev]" if testing or shutil.which("pytest", path=SCRIPTS) else "[czi]")
+    install("[cluster,czi,dev]" if testing or shutil.which("pytest", path=SCRIPTS) else "[czi]")
     install_qt_libraries()
     if not testing:
         return subprocess.call([SCRIPTS / "cellseg", *(arguments or ["sample"])])
