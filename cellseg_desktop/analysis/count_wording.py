@@ -1,5 +1,7 @@
 """How counts and areas are printed, in the same way in the window and in reports."""
 
+import numpy as np
+
 from cellseg_desktop.analysis.counts import MM2, ClassCount, Counts
 from cellseg_desktop.analysis.marrow_area import MarrowArea
 
@@ -14,7 +16,10 @@ def amount_text(amount: float | None) -> str:
 
 
 def area_text(area: float | None, unit: str | None) -> str:
-    return f"{area:.4g} {MM2 if unit == MM2 else 'megapixels'}" if area is not None else NOTHING
+    if area is None:
+        return NOTHING
+    figures = np.format_float_positional(area, precision=4, fractional=False, trim="-")
+    return f"{figures} {MM2 if unit == MM2 else 'megapixels'}"
 
 
 def plural(class_name: str) -> str:

@@ -25,7 +25,7 @@ class LostReviewError(FileError):
 
 def review_for(slide: "Slide", lab_folder: Path | None = None) -> Review:
     """The slide's review, or a new one in the first of these that can be written: its folder, the lab's, the user's."""
-    if path := find_review(slide, lab_folder):
+    if path := find_review(slide, lab_folder) or _left_by_renaming(slide):
         return remember(Review.open_or_create(path, slide))
     if lost := _remembered(slide.fingerprint):
         raise LostReviewError(lost, f"was the review of {slide.name}, but it is not there now")
@@ -86,6 +86,15 @@ def _review_among(paths: Iterable[Path], slide: "Slide") -> Path | None:
             faults.append(fault)
     if faults:
         raise faults[0]
+    return None
+
+
+def _left_by_renaming(slide: "Slide") -> Path | None:
+    """The slide's review among those in its folder that are named after no file there."""
+    files = list(Path(slide.path).absolute().parent.glob("[!.]*"))
+    names = {name for file in files if file.suffix != SUFFIX for name in (file.name, file.stem)}
+    with suppress(FileError):
+        return _review_among((file for file in files if file.suffix == SUFFIX and file.stem not in names), slide)
     return None
 
 

@@ -13,7 +13,7 @@ _POINT_MISS = 3  # pixels by which a tallied point may lie outside its cell
 def same_cells(found: Cells, known: Cells) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Indices of the pairs that are one cell.
 
-    Two outlines are, when one holds the other's centre or half of the smaller lies in the larger.
+    Two outlines are, when both hold the centre of either, or half of the smaller lies in the larger.
     A known point is the found cell nearest to it.
     """
     if not (found and known):
@@ -21,13 +21,22 @@ def same_cells(found: Cells, known: Cells) -> tuple[NDArray[np.intp], NDArray[np
     near_known = shapely.box(*(known.bounds + np.array([-1, -1, 1, 1]) * _POINT_MISS).T)
     old, new = shapely.STRtree(shapely.box(*found.bounds.T)).query(near_known)
     new_shapes, old_shapes = _shapes(found, new), _shapes(known, old)
-    same = shapely.intersects_xy(new_shapes, known.centres[old]) | shapely.intersects_xy(old_shapes, found.centres[new])
+    same = _both_hold(new_shapes, old_shapes, known.centres[old]) | _both_hold(
+        old_shapes, new_shapes, found.centres[new]
+    )
     tallied = ~known.outlines.has_rings()[old]
     unclear = ~same & ~tallied
     unclear[unclear] = shapely.intersects(new_shapes[unclear], old_shapes[unclear])
     same[unclear] = mostly_shared(new_shapes[unclear], old_shapes[unclear])
     same[tallied] = _nearest(old[tallied], shapely.distance(new_shapes[tallied], old_shapes[tallied]))
     return new[same], old[same]
+
+
+def _both_hold(others: NDArray[np.object_], owners: NDArray[np.object_], centres: NDArray) -> NDArray[np.bool_]:
+    """The centre of a band or a ring lies outside it, where a neighbour may well be."""
+    held = shapely.intersects_xy(others, centres)
+    held[held] = shapely.intersects_xy(owners[held], centres[held])
+    return held
 
 
 def _shapes(cells: Cells, which: NDArray[np.intp]) -> NDArray[np.object_]:

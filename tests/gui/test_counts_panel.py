@@ -47,3 +47,9 @@ def test_the_panel_says_how_many_cells_the_regions_leave_out(window, panel):
     window.document.apply(Edit("Add", regions=(Region(NEW, "Corner", shapely.box(500, 300, 800, 550)),)))
     settle(window)
     assert (panel.total.text(), panel.warning.text()) == ("1", "The regions leave out 2 other cells.")
+
+
+def test_a_small_area_is_written_without_an_exponent(window, panel):
+    predict(window.document.review, round_cells([(100, 100)]), shapely.box(95, 95, 105, 105))
+    settle(window)
+    assert panel.footnote.text().startswith("0.000025 mm² of tissue")

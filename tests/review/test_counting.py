@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 from cellseg_desktop.errors import CellsegError
-from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry import Box, Outlines
 from cellseg_desktop.review import Cells, Edit, Review, edits
 from tests.support.reviews import BLUE, CLASSES, RED, all_cells, draw, new_review, predict, round_cells, state_of
 
@@ -204,3 +204,11 @@ def test_a_tile_says_how_many_of_its_cells_were_stored(review):
     draw(review, round_cells([(100, 100)]))
     run = review.begin_run("model", "hash", {}, CLASSES)
     assert review.add_tile(run, run.area, run.area, round_cells([(101, 100), (200, 100), (300, 100)])) == 2
+
+
+def test_counting_again_keeps_a_cell_that_lies_in_the_bend_of_a_drawn_band(review):
+    predict(review, round_cells([(100, 100)]))
+    band = shapely.box(85, 85, 115, 115) - shapely.box(91, 91, 115, 109)
+    draw(review, Cells.new(Outlines.from_shapes([band]), BLUE))
+    predict(review, round_cells([(100, 100)]))
+    assert review.cell_count == 2

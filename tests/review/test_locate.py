@@ -119,3 +119,12 @@ def test_a_damaged_review_does_not_stand_in_the_way_of_a_namesake_with_its_own(t
     Review.open_or_create(tmp_path / "a.png.cellseg", slide).close()
     (tmp_path / "a.cellseg").write_bytes(b"?" * 5000)
     assert review_path_of(slide) == tmp_path / "a.png.cellseg"
+
+
+def test_a_slide_renamed_on_another_computer_finds_the_review_that_it_left_beside_it(tmp_path):
+    make_review(picture(tmp_path / "a.png"), tmp_path / "a.cellseg")
+    make_review(picture(tmp_path / "gone/b.png", 1), tmp_path / "0.cellseg")
+    (tmp_path / "1.cellseg").write_bytes(b"?" * 5000)
+    shutil.move(tmp_path / "a.png", tmp_path / "case 7.png")
+    with open_slide(tmp_path / "case 7.png") as slide:
+        assert review_path_of(slide) == tmp_path / "a.cellseg"

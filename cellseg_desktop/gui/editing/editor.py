@@ -35,6 +35,7 @@ class Editor(QObject):
         self.brush_size: int = recall("brush_size", 18)
         self._region_id: int | None = None
         self._first_class: CellClass | None = None
+        self._last_active: CellClass | None = None
         self.document.leaving.connect(self._start_afresh)
         self.document.edited.connect(self._follow)
         self.document.active_class_changed.connect(self.classes_changed)
@@ -162,7 +163,9 @@ class Editor(QObject):
             layers.toggle("Regions")
 
     def _follow(self, change: Change) -> None:
-        if change.classes:
+        active = self.document.active_class  # A count by another model may change it.
+        if change.classes or active != self._last_active:
+            self._last_active = active
             self.classes_changed.emit()
         if change.regions or change.details:  # The pixel size is a detail.
             self.region_changed.emit()
@@ -184,7 +187,7 @@ class Editor(QObject):
             self.choose_region(None)
 
     def _start_afresh(self) -> None:
-        self._first_class = self._region_id = None
+        self._first_class = self._last_active = self._region_id = None
 
 
 def _or_refusal(work: Callable[[], T]) -> T | Refusal:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
-from cellseg_desktop.analysis.count_wording import amount_text, left_out_text, partial_text, share_text
+from cellseg_desktop.analysis.count_wording import amount_text, area_text, left_out_text, partial_text, share_text
 from cellseg_desktop.analysis.counts import MM2, Counts, count_classes
 from cellseg_desktop.analysis.differential import is_marrow
 from cellseg_desktop.gui.main_window import MainWindow
@@ -143,8 +143,7 @@ def _footnote(counts: Counts, has_regions: bool) -> str:
         area = "No density: only some of these pictures have a pixel size."
     elif not counts.analysed_area:
         area = "No density: no tissue here has been analysed."
-    elif counts.area_unit == MM2:
-        area = f"{counts.analysed_area:.4g} mm² of tissue analysed."
     else:
-        area = f"{counts.analysed_area:.4g} megapixels of tissue analysed; set a pixel size for mm²."
+        advice = "" if counts.area_unit == MM2 else "; set a pixel size for mm²"
+        area = f"{area_text(counts.analysed_area, counts.area_unit)} of tissue analysed{advice}."
     return f"{area} {counts.reviewed:,} reviewed.{' Limited by the regions.' if has_regions else ''}"

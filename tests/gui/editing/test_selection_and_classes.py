@@ -183,3 +183,17 @@ def test_an_edit_during_a_long_save_is_refused_instead_of_freezing_the_window(co
     settle(counted)
     click(counted, (550, 400))
     assert document.review.cell_count == 4
+
+
+def test_the_class_shown_for_new_cells_follows_the_last_model(counted):
+    review = counted.document.review
+    review.finish_run(review.begin_run("other", "hash", {}, ["blast"]), complete=True)
+    predict(review, round_cells([(200, 200)]))
+    assert panel(counted, ClassesPanel).list.currentItem().text(0) == counted.document.active_class.name == "blue cell"
+
+
+def test_the_empty_classes_panel_has_room_for_its_buttons(window):
+    window.resize(1366, 680)
+    classes = panel(window, ClassesPanel)
+    settle(window)
+    assert classes.add.visibleRegion().boundingRect() == classes.add.rect()
