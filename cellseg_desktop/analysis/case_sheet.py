@@ -31,7 +31,8 @@ _SPELLINGS = {
 }
 _FIELD_OF = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings}
 _TITLE_ROWS = 50
-# Taken for a case id, one of these would pool different patients.
+# Taken for a case id, one of these would pool different patients. But a group may well be called "-".
+_FREE_TEXT = "group", "reviewer", "comment"
 _NO_VALUE = re.compile(r"[-–—?.]*|n/?a|n\.a\.|null|nan|#(n/a|ref!|value!|name\?)", re.I)
 _DITTO = '"', "''", "〃", "ditto"
 
@@ -108,15 +109,15 @@ class CaseSheet:
         for number, row in self._rows.items():
             cells = {field: row[place] for field, place in columns.items() if place < len(row)}
             above = {field: above.get(field, "") if text in _DITTO else text for field, text in cells.items()}
-            if given := {field: text for field, text in above.items() if not _NO_VALUE.fullmatch(text)}:
+            if given := {field: text for field, text in above.items() if _is_value(field, text)}:
                 yield number, given
 
     def _image(self, name: str) -> Path:
         if not name:
             raise CellsegError("it names no image")
-        path, *others = self._names.matching(name) or [None]
-        if path is None:
+        if not (found := self._names.matching(name)):
             raise CellsegError(f"“{name}” is not in this folder")
+        path, *others = found
         if others:
             raise CellsegError(f"“{name}” may be {path.name} or {others[0].name}; give the whole file name")
         return path
@@ -141,6 +142,10 @@ def _heading_number(table: Table, first_image: int) -> int:
         return len({_FIELD_OF.get(heading_key(text)) for text in table.rows[number]} - {None})
 
     return max(reversed(above), key=known, default=0)
+
+
+def _is_value(field: str, text: str) -> bool:
+    return bool(text) if field in _FREE_TEXT else not _NO_VALUE.fullmatch(text)
 
 
 def _name_key(text: str) -> str:

@@ -11,7 +11,6 @@ from typing import Any
 from cellseg_desktop.analysis.cases import case_key
 from cellseg_desktop.analysis.counts import count_classes
 from cellseg_desktop.analysis.differential import differential_of, is_marrow
-from cellseg_desktop.errors import FileError
 from cellseg_desktop.review import Review
 from cellseg_desktop.review.classes import name_key
 from cellseg_desktop.review.edits import CASE_DETAILS, PIXEL_SIZE, set_details, set_pixel_size
@@ -72,7 +71,8 @@ class Overview:
         self.class_names: dict[str, str] = {}
         self.stages: Counter[Stage] = Counter()
         first: dict[str, Entry] = {}
-        for entry in sorted(entries, key=lambda entry: not entry.named_by_review):
+        # A copy is usually named after its original, and so has the longer name.
+        for entry in sorted(entries, key=lambda entry: (not entry.named_by_review, len(entry.path.name))):
             if entry.fingerprint and (original := first.setdefault(entry.fingerprint, entry)) is not entry:
                 self.originals[entry.path] = original.path
                 continue
@@ -84,15 +84,12 @@ class Overview:
 
 def read_entry(path: Path, lab_folder: Path | None) -> Entry:
     """Nothing is written."""
-    try:
-        with open_slide(path) as slide:
-            entry = Entry(path, Stage.NEW, "", slide.fingerprint, slide.pixel_size, find_review(slide, lab_folder))
-        if entry.review is None:
-            return entry
-        with Review.open(entry.review, read_only=True, outline_memory=0) as review:
-            return _with_review(entry, review)
-    except FileError as error:
-        return Entry(path, Stage.UNREADABLE, f"{Path(error.path).name}: {error.cause}")
+    with open_slide(path) as slide:
+        entry = Entry(path, Stage.NEW, "", slide.fingerprint, slide.pixel_size, find_review(slide, lab_folder))
+    if entry.review is None:
+        return entry
+    with Review.open(entry.review, read_only=True, outline_memory=0) as review:
+        return _with_review(entry, review)
 
 
 def detail_from_text(detail: str, text: str) -> Any:

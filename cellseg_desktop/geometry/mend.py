@@ -19,7 +19,7 @@ def all_mended(shapes: Sequence[BaseGeometry] | NDArray) -> NDArray[np.object_]:
     """`mended` for many shapes, of which most are sound."""
     with np.errstate(over="ignore", invalid="ignore"):
         rounded = shapely.transform(np.asarray(shapes, object), lambda points: points.astype(np.float32).astype(float))
-        sound = np.isin(shapely.get_type_id(rounded), _AREAS) & shapely.is_valid(rounded)
+        sound = _is_area(rounded) & shapely.is_valid(rounded)
     for index in np.flatnonzero(~sound):
         rounded[index] = _rebuilt(rounded[index])
     return rounded
@@ -28,7 +28,7 @@ def all_mended(shapes: Sequence[BaseGeometry] | NDArray) -> NDArray[np.object_]:
 def only_areas(shapes: Sequence[BaseGeometry] | NDArray) -> NDArray[np.object_]:
     """Valid shapes without the lines and points that an intersection leaves where two only touch."""
     areas = np.array(shapes, object)
-    for index in np.flatnonzero(~np.isin(shapely.get_type_id(areas), _AREAS)):
+    for index in np.flatnonzero(~_is_area(areas)):
         areas[index] = _joined(polygons_in(areas[index]))
     return areas
 
@@ -38,6 +38,10 @@ def polygons_in(shape: BaseGeometry) -> list[shapely.Polygon]:
     if isinstance(shape, shapely.Polygon):
         return [] if shape.is_empty else [shape]
     return [polygon for part in getattr(shape, "geoms", ()) for polygon in polygons_in(part)]
+
+
+def _is_area(shapes: NDArray) -> NDArray[np.bool_]:
+    return np.logical_or.reduce(np.equal.outer(shapely.get_type_id(shapes), _AREAS), axis=-1)
 
 
 def _rebuilt(shape: BaseGeometry) -> BaseGeometry:

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from cellseg_desktop.errors import CellsegError
+from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.paths import data_folder
 
 _LOG = logging.getLogger("cellseg_desktop")
@@ -20,6 +20,11 @@ _LOG = logging.getLogger("cellseg_desktop")
 
 def log_path() -> Path:
     return data_folder() / "cellseg.log"
+
+
+def brief_text(error: Exception) -> str:
+    """For a list of failures, where folders would only be in the way."""
+    return f"{Path(error.path).name}: {error.cause}" if isinstance(error, FileError) else str(error) or repr(error)
 
 
 class Failures(QObject):

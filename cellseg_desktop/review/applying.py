@@ -54,6 +54,10 @@ class EditStep:
 def settled(draft: Draft, edit: Edit, author: str) -> Edit:
     """A person's edit as it will be stored: numbered, signed, and with marks where it takes outlines away."""
     contents = draft.contents
+    regions = tuple(_settled_region(draft, region) for region in edit.regions)
+    edit = replace(edit, regions=regions, details=as_stored(dict(edit.details)))
+    if not any(edit.cell_tables):
+        return edit
     if author not in contents.authors:
         contents.authors += (author,)
     signature = contents.authors.index(author)
@@ -67,8 +71,6 @@ def settled(draft: Draft, edit: Edit, author: str) -> Edit:
         removed=removed,
         added=added,
         relabelled=_relabelled(contents.cells, edit.relabelled, signature),
-        regions=tuple(_settled_region(draft, region) for region in edit.regions),
-        details=as_stored(dict(edit.details)),
         removed_marks=contents.marks.columns_with(np.unique(edit.removed_marks.ids)),
         added_marks=marks.changed(ids=first_mark + np.arange(len(marks)), authors=signature),
     )
@@ -108,7 +110,7 @@ def as_stored(value: Any) -> Any:
 
 
 def _present(layer: Layer, ids: np.ndarray) -> CellColumns:
-    found = layer.columns_with(ids)
+    found = layer.columns_with(ids) if len(ids) else CellColumns.empty()
     if len(found) < len(ids):
         raise StaleEditError("Some of those cells have just been replaced or deleted. Nothing was changed; try again.")
     return found

@@ -99,7 +99,7 @@ def _replace_predictions(draft: Draft, run: Run, area: BaseGeometry, tissue: Bas
 
 def _unclaimed(contents: Contents, found: Cells) -> Cells:
     """Without those that a person has already dealt with, by keeping or by deleting them."""
-    if not found:
+    if not found or not (contents.cells.buckets or contents.marks.buckets):
         return found
     box, claimed = found.box, np.zeros(len(found), bool)
     owned = contents.cells.cells(contents.cells.keys_near(box), lambda cells: ~cells.predicted & cells.reaching(box))
@@ -111,7 +111,7 @@ def _unclaimed(contents: Contents, found: Cells) -> Cells:
 
 
 def _predictions_in(contents: Contents, run: Run, area: BaseGeometry) -> CellColumns:
-    if area.is_empty:
+    if area.is_empty or not contents.cells.buckets:
         return CellColumns.empty()
     box = Box.around(*area.bounds)
     near = contents.cells.columns(

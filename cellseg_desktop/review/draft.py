@@ -29,6 +29,8 @@ class Draft:
 
     def exchange(self, layer: Layer, leaving: CellColumns, arriving: Cells) -> dict[int, Cells]:
         """Take cells out of a layer and put others in. Returns those taken, whole, by square."""
+        if not (leaving or arriving):
+            return {}
         check_on_grid(arriving.bounds, "A cell")
         reach = np.abs(arriving.bounds - np.tile(arriving.centres, 2)).max(initial=0)
         layer.reach = max(layer.reach, ceil(reach) + 1)

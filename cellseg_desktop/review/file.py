@@ -139,7 +139,7 @@ class ReviewFile:
             self._check_format(self._database)
         except OSError as error:
             raise FileError(self.path, f"cannot be opened: {error.strerror}") from error
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote the damaged bytes
             raise FileError(self.path, _reading_fault(error)) from error
 
     def _become_writer(self) -> str | None:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from sqlite3 import Connection
 from typing import Any
 from uuid import uuid4
@@ -15,16 +14,18 @@ from cellseg_desktop.review.blobs import cells_from, columns_from
 from cellseg_desktop.review.cells import CellColumns, Cells
 from cellseg_desktop.review.classes import CellClass
 from cellseg_desktop.review.contents import Contents, Numbering
+from cellseg_desktop.review.edits import PIXEL_SIZE
 from cellseg_desktop.review.file import ReviewFile
 from cellseg_desktop.review.ground import Patch
 from cellseg_desktop.review.layer import Homes, Layer
 from cellseg_desktop.review.regions import Kind, Region, Role
 from cellseg_desktop.review.runs import Run
 from cellseg_desktop.review.slide_link import SlideLink
+from cellseg_desktop.slides.pixel_size import LARGEST_UM, SMALLEST_UM, PixelSize
 
 
 def first_meta(slide: SlideLink) -> dict[str, Any]:
-    return {"uuid": str(uuid4()), "slide": asdict(slide), "authors": [""], "ids": {}, "reach": {"cells": 0, "marks": 0}}
+    return {"uuid": str(uuid4()), "slide": vars(slide), "authors": [""], "ids": {}, "reach": {"cells": 0, "marks": 0}}
 
 
 def read_slide_link(file: ReviewFile) -> SlideLink:
@@ -62,15 +63,14 @@ def read_contents(file: ReviewFile, outline_memory: int) -> tuple[Contents, Numb
             _read_json(database, "details"),
             held,
         )
-        if not contents.has_classes_of(cells.buckets.values()):
-            raise ValueError("a class is missing")
+        _check_sense(contents)
         return contents, Numbering(dict(meta["ids"]))
 
 
 def write_differences(database: Connection, old: Contents, new: Contents, numbering: Numbering) -> None:
     """Save all that differs but the cells, which are written as they change."""
     meta = {
-        "slide": asdict(new.slide),
+        "slide": vars(new.slide),
         "authors": new.authors,
         "ids": numbering.used,
         "reach": {layer.name: layer.reach for layer in (new.cells, new.marks)},
@@ -82,6 +82,17 @@ def write_differences(database: Connection, old: Contents, new: Contents, number
     _write_rows(database, "runs", old.runs, new.runs, _run_row)
     _write_rows(database, "ground", old.ground, new.ground, lambda patch: (patch.covered.wkb, patch.analysed.wkb))
     _write_tiles(database, old.runs, new.runs)
+
+
+def _check_sense(contents: Contents) -> None:
+    """Damage that SQLite and JSON let through."""
+    if not contents.has_classes_of(contents.cells.buckets.values()):
+        raise ValueError("a class is missing")
+    if not all(isinstance(key, int) for key in (*contents.cells.buckets, *contents.marks.buckets, *contents.ground)):
+        raise ValueError("a square has lost its number")
+    stated = contents.details.get(PIXEL_SIZE)
+    if stated and not SMALLEST_UM <= PixelSize(**stated).um_per_px <= LARGEST_UM:
+        raise ValueError("its pixel size is impossible")
 
 
 def _write_rows(database: Connection, table: str, old: Mapping, new: Mapping, row_of: Callable[[Any], tuple]) -> None:

@@ -1,6 +1,7 @@
 """Ordinary pictures: PNG, JPEG, BMP, WebP and JPEG 2000."""
 
 import mmap
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -41,7 +42,7 @@ def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
         exif = Image.Image.getexif(image)
         level = banded_level(image, file) or whole_level(image, file)
         if image.width * image.height <= _DECODED_AT_OPEN:
-            level.decode(Box(0, 0, *image.size))
+            level = _decoded(level)
         dpi, orientation = image.info.get("dpi"), exif.get(ExifTags.Base.Orientation, 1)
         tags = (ExifTags.Base.Make, ExifTags.Base.Model, ExifTags.Base.Software, ExifTags.Base.DateTime)
         is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
@@ -76,6 +77,16 @@ def whole_level(image: Image.Image, file: SharedFile, frame: int = 0) -> StoredL
             return jpeg.decode_jpeg(data, size, half=half, strict=False)
 
     return StoredLevel(*size, size, partial(decode_jpeg, half=False), partial(decode_jpeg, half=True))
+
+
+def _decoded(level: StoredLevel) -> StoredLevel:
+    """Damage in a small picture is found at once, and the pixels are kept for the read that usually follows."""
+    whole = Box(0, 0, level.width, level.height)
+    if level.decode_half:
+        half = level.decode_half(whole)
+        return replace(level, decode_half=lambda _: half)
+    pixels = level.decode(whole)
+    return replace(level, decode=lambda tile: pixels[tile.slices_in(whole)])
 
 
 def _check_holds(image: Image.Image, file: SharedFile) -> None:

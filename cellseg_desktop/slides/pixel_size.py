@@ -8,7 +8,9 @@ from cellseg_desktop.errors import CellsegError
 
 SMALLEST_UM, LARGEST_UM = 0.01, 100.0
 _LARGEST_STORED_UM = 20.0  # 1200 dpi is 21.2 µm: anything coarser is a print resolution
-_TYPED = re.compile(r"(\d+[.,]?\d*|[.,]\d+)\s*(nm|[uµμ]m?|microns?|mpp)?\s*(?:(?:/|per)\s*(?:px|pixel))?", re.I)
+_TYPED = re.compile(
+    r"((?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)\s*(nm|[uµμ]m?|microns?|mpp)?\s*(?:(?:/|per)\s*(?:px|pixel))?", re.I
+)
 UM_PER_UNIT = {
     **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1.0),
     "nm": 1e-3,

@@ -47,6 +47,10 @@ def test_names_are_found_as_spreadsheets_and_macs_change_them(tmp_path):
     assert (details, problems) == ({"Müller 2.ome.tif": expected, "007.png": expected}, [])
 
 
+def test_a_group_may_be_called_minus(tmp_path):
+    assert read_csv(tmp_path, "image,treatment\na.tif,-\n")[0] == {"a.tif": {"group": "-"}}
+
+
 def test_a_numbered_animal_is_not_taken_for_a_numbered_image(tmp_path):
     assert read_csv(tmp_path, "Mouse,Image\n7,a.tif\n7,gone.tif\n")[0] == {"a.tif": {"case_id": "7"}}
 
@@ -118,6 +122,20 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path):
         archive.writestr("xl/sharedStrings.xml", bytes(21_000_000))
 
     with pytest.raises(FileError, match="more than 20 MB"):
+        read(tmp_path / "a.xlsx")
+
+
+def test_entities_in_a_workbook_are_not_expanded(tmp_path):
+    book = Workbook()
+    book.active.append(["a.tif", 1])
+    book.save(tmp_path / "plain.xlsx")
+    with ZipFile(tmp_path / "plain.xlsx") as plain, ZipFile(tmp_path / "a.xlsx", "w") as changed:
+        for name in plain.namelist():
+            part = plain.read(name).replace(b"<worksheet", b'<!DOCTYPE w [<!ENTITY e "1">]><worksheet')
+            changed.writestr(name, part.replace(b"<v>1<", b"<v>&e;<"))
+
+    assert read(tmp_path / "plain.xlsx") == ({"a.tif": {}}, [])
+    with pytest.raises(FileError, match="damaged"):
         read(tmp_path / "a.xlsx")
 
 

@@ -101,6 +101,14 @@ def test_a_count_goes_on_while_another_slide_is_open_and_can_be_returned_to(wind
     assert (counted.closed, counted.cell_count, window.document.review.cell_count) == (True, len(NUCLEI), 0)
 
 
+def test_a_count_finishes_after_its_slide_is_closed(window, method, slide_path):
+    window.counter.start("blobs")
+    trigger(window, "Close slide")
+    finish(window)
+    open_path(window, slide_path)
+    assert (window.document.review.cell_count, window.document.can_edit) == (len(NUCLEI), True)
+
+
 def test_a_drive_that_vanishes_midway_is_named_and_the_count_goes_on_when_it_is_back(window, method, monkeypatch):
     read, tiles = Slide.read_marked, []
 

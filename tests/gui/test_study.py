@@ -8,8 +8,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from cellseg_desktop import Review
+from cellseg_desktop.analysis.study import read_entry
+from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.gui.counting.specimen import SpecimenDialog
+from cellseg_desktop.gui.messages import log_path
 from cellseg_desktop.gui.opening import recent_files
+from cellseg_desktop.gui.study import folder as reading
 from cellseg_desktop.gui.study.batch import QueueBar
 from cellseg_desktop.gui.study.commands import Study
 from cellseg_desktop.gui.study.details_dialog import DetailsDialog
@@ -122,7 +126,7 @@ def test_a_folder_without_slides_says_so_and_the_study_stays(window, study, tmp_
 
 def test_a_batch_counts_all_but_a_bad_file_and_a_copy_and_then_skips_them(window, study, folder, method):
     (folder / "bad.png").write_text("not a picture")
-    shutil.copy(folder / "m1.tif", folder / "z.tif")
+    shutil.copy(folder / "m1.tif", folder / "z, a copy.tif")
     press_keys(window, "F5")
     settle(window)
     (folder / "m2.tif").rename(folder / "m2.away")
@@ -259,6 +263,22 @@ def test_sorting_and_selecting_set_what_is_counted(window, study, method):
     assert shown(study, "Cells") == ["15", "12", None]
     study.page.table.sortByColumn(index_of(study, 0, "Cells").column(), Qt.SortOrder.AscendingOrder)
     assert shown(study, "Image") == list(WIDTHS)
+
+
+def test_a_report_waits_until_the_details_are_saved(study, folder):
+    study.folder.set_details({folder / "m1.tif": {"case_id": "A"}})
+    with pytest.raises(CellsegError, match="still being read or saved"):
+        study.page.reviews_to_report()
+    settle(study.parent())
+    assert study.page.reviews_to_report() == [folder / "m1.cellseg"]
+
+
+def test_a_fault_of_ours_in_one_image_is_logged_and_the_others_are_read(window, study, monkeypatch):
+    monkeypatch.setattr(reading, "read_entry", lambda path, lab: 1 / 0 if path.stem == "m2" else read_entry(path, lab))
+    press_keys(window, "F5")
+    settle(window)
+    assert shown(study, "State") == ["New", "Cannot be read", "New"]
+    assert "ZeroDivisionError" in log_path().read_text()
 
 
 def test_only_the_pictures_on_screen_are_decoded(empty_window, tmp_path):

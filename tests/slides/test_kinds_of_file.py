@@ -139,7 +139,9 @@ def test_oblong_pixels_keep_their_area_and_are_pointed_out(tmp_path):
         assert "not square" in slide.properties["Note"]
 
 
-@pytest.mark.parametrize("text", ["0.25", " 0,25 ", ".25", "0.25 µm", "0,25um/px", "250 nm", "0.25 microns per pixel"])
+@pytest.mark.parametrize(
+    "text", ["0.25", " 0,25 ", ".25", "2.5E-01", "0.25 µm", "0,25um/px", "250 nm", "0.25 microns per pixel"]
+)
 def test_a_pixel_size_is_understood_as_people_type_it(text):
     assert parse_um_per_px(text) == 0.25
 

@@ -32,9 +32,9 @@ class Counter(QObject):
         self._job: CountJob | None = None
         self._started = 0
         self._needs_its_slide = False
-        self.reviews: tuple[Review, ...] = ()  # that the last count may write to, its slide's first
+        self.reviews: tuple[Review, ...] = ()  # that the count may write to, its slide's first
         view.moved.connect(self._follow_view)
-        document.leaving.connect(lambda: self._needs_its_slide and self.stop())
+        document.leaving.connect(lambda: self.stop() if self._needs_its_slide else None)
 
     @property
     def running(self) -> bool:
@@ -46,7 +46,7 @@ class Counter(QObject):
 
     @property
     def elsewhere(self) -> str:
-        """The name of the last count's slide, if that is not in the open case."""
+        """The name of the count's slide, if that is not in the open case."""
         return "".join(each.slide.name for each in self.reviews[:1] if each not in self._document.case.reviews)
 
     @property
@@ -113,3 +113,5 @@ class Counter(QObject):
             for review in self.reviews:
                 review.close()
             self.finished.emit(outcome)
+            if not self._job:  # a listener may have started the next
+                self.reviews = ()

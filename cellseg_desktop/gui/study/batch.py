@@ -9,10 +9,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFrame, QProgressBar
 
 from cellseg_desktop.analysis.wording import number_of
-from cellseg_desktop.errors import CellsegError, FileError
+from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.gui.background import Background
 from cellseg_desktop.gui.counting.progress import pace_text
 from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.gui.messages import brief_text
 from cellseg_desktop.gui.opening import lab_review_folder
 from cellseg_desktop.gui.settings import recall
 from cellseg_desktop.gui.widgets import button, label, row
@@ -36,6 +37,7 @@ class Queue(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window, self._background = window, Background(self, 1)
+        self._background.failed.connect(window.show_error)
         self._batch: Batch | None = None
         self._model: Model | None = None
         self._clock = Clock()
@@ -60,7 +62,7 @@ class Queue(QObject):
 
     def failure_of(self, path: Path) -> str:
         error = self.outcomes.get(path, Outcome()).error
-        return f"{Path(error.path).name}: {error.cause}" if isinstance(error, FileError) else str(error or "")
+        return brief_text(error) if error else ""
 
     def start(self, paths: Sequence[Path], model: Model) -> None:
         if not self.active:

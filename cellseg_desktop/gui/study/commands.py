@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QFileDialog
 from cellseg_desktop.analysis.case_sheet import CaseSheet, read_case_sheets
 from cellseg_desktop.analysis.study import Entry
 from cellseg_desktop.analysis.wording import number_of
-from cellseg_desktop.errors import CellsegError, FileError
+from cellseg_desktop.errors import FileError
 from cellseg_desktop.gui.actions import Action
 from cellseg_desktop.gui.counting.specimen import SpecimenDialog
 from cellseg_desktop.gui.differential.cases import Cases
 from cellseg_desktop.gui.main_window import MainWindow
-from cellseg_desktop.gui.messages import write_to_log
+from cellseg_desktop.gui.messages import brief_text, write_to_log
 from cellseg_desktop.gui.study.batch import Queue, QueueBar
 from cellseg_desktop.gui.study.browsing import Browsing
 from cellseg_desktop.gui.study.details_dialog import DetailsDialog
@@ -52,15 +52,13 @@ def install(window: MainWindow) -> None:
                 study.ask_for_model,
                 tip="All that are shown, or two or more that are selected. Finished ones are skipped.",
                 enabled_when=lambda: page.isVisible() and folder.is_read and not study.queue.active,
-                text_when=lambda: (
-                    f"Count {number_of(len(page.scope), 'image')}…" if folder.path else "Count the images…"
-                ),
+                text_when=study.count_text,
             ),
             on_page("Set details…", study.ask_for_details, tip="Case, group and pixel size of the selected images"),
             on_page("Load a case sheet…", study.ask_for_sheet, tip="Details for every image, from Excel or CSV"),
             Action(
                 "Read the folder again",
-                lambda: folder.path and browsing.open_folder(folder.path),
+                lambda: browsing.open_folder(folder.path) if folder.path else None,
                 "F5",
                 enabled_when=page.isVisible,
             ),
@@ -93,6 +91,11 @@ class Study(QObject):
         self.folder.saved.connect(self._follow_saved)
         window.closing.connect(self._close)
 
+    def count_text(self) -> str:
+        if not (self.page.isVisible() and self.folder.is_read):
+            return "Count the images…"
+        return f"Count {number_of(len(self.folder.usable(self.page.scope)), 'image')}…"
+
     def ask_for_model(self) -> None:
         if entries := self._usable(self.page.scope):
             self._window.background.run(partial(_choices, entries), partial(self._ask_for_model, entries), key=self)
@@ -119,7 +122,7 @@ class Study(QObject):
         dialog, paths = SpecimenDialog(self._window, *choices, used), [entry.path for entry in entries]
         dialog.count.setText(f"Count {number_of(len(paths), 'image')}")
         dialog.accepted.connect(self.notes.hide)
-        dialog.accepted.connect(lambda: dialog.chosen and self.queue.start(paths, dialog.chosen))
+        dialog.accepted.connect(lambda: self.queue.start(paths, dialog.chosen) if dialog.chosen else None)
         dialog.open()
 
     def _preview_sheet(self, name: str, sheets: list[CaseSheet]) -> None:
@@ -127,11 +130,11 @@ class Study(QObject):
         dialog.accepted.connect(lambda: self.folder.set_details(dialog.changes))
         dialog.open()
 
-    def _follow_saved(self, errors: list[CellsegError]) -> None:
+    def _follow_saved(self, errors: list[Exception]) -> None:
         if cases := self._window.findChild(Cases):
             cases.find_members()
         if errors:
-            self._say([f"Not saved: {error}" for error in errors])
+            self._say([f"Not saved: {brief_text(error)}" for error in errors])
 
     def _conclude(self, cancelled: bool) -> None:
         outcomes = self.queue.outcomes
@@ -141,7 +144,7 @@ class Study(QObject):
         sentences += [f"{skipped:,} counted before."] * bool(skipped) + [f"{len(failed):,} failed."] * bool(failed)
         self._window.notify(" ".join(sentences + ["Count again to go on."] * cancelled))
         notes = [f"{path.name}: {note}" for path, outcome in outcomes.items() for note in outcome.notes]
-        self._say([f"Not counted: {self.queue.failure_of(path)}" for path in failed] + notes)
+        self._say([f"Not counted: {_named(path, self.queue.failure_of(path))}" for path in failed] + notes)
 
     def _say(self, lines: Sequence[str]) -> None:
         more = len(lines) - _MOST_NAMED
@@ -152,6 +155,10 @@ class Study(QObject):
         self.queue.close()
         for error in self.folder.close():
             write_to_log(error)
+
+
+def _named(path: Path, failure: str) -> str:
+    return failure if failure.startswith(path.stem) else f"{path.name}: {failure}"
 
 
 def _choices(entries: Sequence[Entry]) -> tuple[list[Model], str]:

@@ -14,6 +14,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from cellseg_desktop.analysis.study import Entry, Overview, Stage, read_entry, write_details
 from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.gui.background import Background
+from cellseg_desktop.gui.messages import brief_text, write_to_log
 from cellseg_desktop.gui.opening import lab_review_folder
 from cellseg_desktop.review.sharing import SharedReviews
 
@@ -37,7 +38,7 @@ class Folder(QObject):
         self._to_save: dict[Path, Details] = {}
         self._to_read: dict[Path, Details] = {}
         self._on_screen: deque[Path] = deque(maxlen=_MOST_IN_A_TURN)
-        self._errors: list[CellsegError] = []
+        self._errors: list[Exception] = []
         self._working = False
         self._refresh_later = QTimer(self, singleShot=True, interval=_REFRESH_MS)
         self._refresh_later.timeout.connect(self._refresh)
@@ -82,7 +83,7 @@ class Folder(QObject):
         self._work()
         self._refresh()
 
-    def close(self) -> list[CellsegError]:
+    def close(self) -> list[Exception]:
         """Save the details that still wait, and return the errors."""
         self._background.close()
         waiting, self._to_save, lab_folder = self._to_save, {}, lab_review_folder()
@@ -98,23 +99,23 @@ class Folder(QObject):
 
     def _take_turn(
         self, tasks: Mapping[Path, Details], lab_folder: Path | None
-    ) -> list[tuple[Entry, Details, CellsegError | None]]:
+    ) -> list[tuple[Entry, Details, Exception | None]]:
         deadline, done = time.monotonic() + _TURN_SECONDS, []
         for path, details in tasks.items():
             error = self._save(path, details, lab_folder) if details else None
-            done.append((read_entry(path, lab_folder), details, error))
+            done.append((_read(path, lab_folder), details, error))
             if time.monotonic() > deadline:
                 break
         return done
 
-    def _save(self, path: Path, details: Details, lab_folder: Path | None) -> CellsegError | None:
+    def _save(self, path: Path, details: Details, lab_folder: Path | None) -> Exception | None:
         try:
             write_details(path, details, self._reviews, lab_folder)
-        except CellsegError as error:
-            return error
+        except Exception as error:
+            return _logged(error)
         return None
 
-    def _finish_turn(self, done: list[tuple[Entry, Details, CellsegError | None]]) -> None:
+    def _finish_turn(self, done: list[tuple[Entry, Details, Exception | None]]) -> None:
         self._working, was_saving = False, bool(self._to_save)
         for entry, request, error in done:
             self._errors += [error] if error else []
@@ -139,3 +140,17 @@ class Folder(QObject):
         self._refresh_later.stop()
         self.overview = Overview(self.entries.values())
         self.changed.emit()
+
+
+def _read(path: Path, lab_folder: Path | None) -> Entry:
+    try:
+        return read_entry(path, lab_folder)
+    except Exception as error:
+        return Entry(path, Stage.UNREADABLE, brief_text(_logged(error)))
+
+
+def _logged(error: Exception) -> Exception:
+    """Not even a fault of ours in one image may hold up the others."""
+    if not isinstance(error, CellsegError):
+        write_to_log(error)
+    return error

@@ -50,11 +50,11 @@ class StudyModel(QAbstractTableModel):
         self._words: list[str] = []
         self._order = 0, Qt.SortOrder.AscendingOrder
         self._own_columns = [
-            Column("Image", 230, lambda entry: entry.path.name),
+            Column("Image", 220, lambda entry: entry.path.name),
             Column("State", 130, lambda entry: self.status_of(entry).text),
             *(Column(DETAILS[key], _width_of(key), partial(Entry.text_of, detail=key), key) for key in DETAILS),
             Column("Cells", 80, lambda entry: entry.total if self._counts(entry) else None, alignment=_RIGHT),
-            Column("In the case", 170, self._case_total, alignment=_RIGHT),
+            Column("In the case", 135, self._case_total, alignment=_RIGHT),
         ]
         self.columns = self._own_columns
         folder.opened.connect(self._arrange)
@@ -77,7 +77,8 @@ class StudyModel(QAbstractTableModel):
         return Status(entry.stage.value, inks.get(entry.stage, "warning"), cause=entry.problem)
 
     def cells_text(self, entry: Entry) -> str:
-        return number_of(entry.total, "cell") if entry.total is not None and self._counts(entry) else ""
+        is_known = self._counts(entry) and entry.path not in self._queue.progress
+        return number_of(entry.total, "cell") if is_known and entry.total is not None else ""
 
     def show_only(self, text: str) -> None:
         """The images whose name, state or details hold all of these words."""
@@ -165,7 +166,7 @@ class StudyModel(QAbstractTableModel):
 
     def _class_columns(self) -> list[Column]:
         names = self._folder.overview.class_names
-        return [Column(name, 110, partial(self._class_count, key), alignment=_RIGHT) for key, name in names.items()]
+        return [Column(name, 90, partial(self._class_count, key), alignment=_RIGHT) for key, name in names.items()]
 
     def _follow_folder(self) -> None:
         titles = {column.title for column in self.columns[len(self._own_columns) :]}
@@ -176,4 +177,4 @@ class StudyModel(QAbstractTableModel):
 
 
 def _width_of(detail: str) -> int:
-    return {"comment": 150, "pixel_size": 70}.get(detail, 100)
+    return {"comment": 130, "pixel_size": 70}.get(detail, 100)

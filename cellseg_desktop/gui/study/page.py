@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 
 from cellseg_desktop.analysis.study import Stage
 from cellseg_desktop.analysis.wording import number_of
+from cellseg_desktop.errors import CellsegError
 from cellseg_desktop.gui.settings import recall, remember
 from cellseg_desktop.gui.study.batch import Queue
 from cellseg_desktop.gui.study.cards import Card, NameCell, StateCell
@@ -25,9 +26,11 @@ from cellseg_desktop.gui.study.folder import Folder
 from cellseg_desktop.gui.study.model import Index, StudyModel
 from cellseg_desktop.gui.study.thumbnails import Thumbnails
 from cellseg_desktop.gui.theme import icon
-from cellseg_desktop.gui.widgets import action_button, column, framed, label, row
+from cellseg_desktop.gui.widgets import action_button, column, framed, label, named, row
 
 _ROW_HEIGHT = 38
+_HINT = "Enter opens an image, and Page Down the next"
+_WHOLE_ROWS = QItemSelectionModel.SelectionFlag.ClearAndSelect | QItemSelectionModel.SelectionFlag.Rows
 _Trigger = QAbstractItemView.EditTrigger
 
 
@@ -39,7 +42,7 @@ class StudyPage(QWidget):
         super().__init__()
         self._folder = folder
         self.model, self.thumbnails = StudyModel(folder, queue), Thumbnails(self)
-        self.pictures, self.table = QListView(accessibleName="Pictures"), QTableView(accessibleName="Table")
+        self.pictures, self.table = named(QListView(), "Pictures"), named(QTableView(), "Table")
         self._views = QStackedWidget()
         self._set_up_views()
         self._lay_out()
@@ -51,12 +54,13 @@ class StudyPage(QWidget):
         self.model.modelReset.connect(self.scope_changed)
         self.table.selectionModel().selectionChanged.connect(self.scope_changed)
         self.table.horizontalHeader().sectionCountChanged.connect(self._size_columns)
+        self.model.columnsInserted.connect(self._select_whole_rows)
         self._size_columns(0, self.model.columnCount())
 
     @property
     def selected(self) -> list[Path]:
         spans = self.table.selectionModel().selection()
-        rows = {number for span in spans for number in range(span.top(), span.bottom() + 1)}
+        rows = {number for span in spans.toList() for number in range(span.top(), span.bottom() + 1)}
         return [self.model.paths[number] for number in sorted(rows)]
 
     @property
@@ -65,7 +69,12 @@ class StudyPage(QWidget):
         return selected if len(selected := self.selected) > 1 else self.model.paths
 
     def reviews_to_report(self) -> list[Path]:
-        return [entry.review for entry in self._folder.usable(self.scope) if entry.review]
+        if not self._folder.is_read or self._folder.unsaved:
+            raise CellsegError(
+                "The folder is still being read or saved, so a report would lack part of it. Try again soon."
+            )
+        entries = self._folder.usable(self.scope)
+        return [entry.review for entry in entries if entry.review and (entry.case or entry.total is not None)]
 
     def add_buttons(self, *actions: tuple[QAction, str, str]) -> None:
         """Each with its text, or none to follow the action's, and its role."""
@@ -77,8 +86,7 @@ class StudyPage(QWidget):
 
     def go_to(self, path: Path) -> None:
         if path in self.model.paths:
-            flags = QItemSelectionModel.SelectionFlag.ClearAndSelect | QItemSelectionModel.SelectionFlag.Rows
-            self.table.selectionModel().setCurrentIndex(self.model.index(self.model.paths.index(path), 0), flags)
+            self.table.selectionModel().setCurrentIndex(self.model.index(self.model.paths.index(path), 0), _WHOLE_ROWS)
 
     def _set_up_views(self) -> None:
         pictures, table = self.pictures, self.table
@@ -112,20 +120,26 @@ class StudyPage(QWidget):
         self.title, self.summary = label(role="heading"), label(role="muted")
         for text in (self.title, self.summary):
             text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.search = QLineEdit(placeholderText="Search", accessibleName="Search names, states and details")
+        self.search = named(QLineEdit(placeholderText="Search"), "Search names, states and details")
         self.search.setFixedWidth(170)
         self.search.textChanged.connect(self.model.show_only)
         self.switches = QButtonGroup(self)
-        self.switches.idToggled.connect(lambda number, checked: checked and self._show_view(number))
+        self.switches.idToggled.connect(lambda number, checked: self._show_view(number) if checked else None)
         for number, (name, picture) in enumerate((("Pictures", "mdi6.view-module-outline"), ("Table", "mdi6.table"))):
-            switch = QToolButton(text=name, icon=icon(picture), checkable=True)
+            switch = QToolButton()
+            switch.setText(name)
+            switch.setIcon(icon(picture))
+            switch.setCheckable(True)
             switch.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             self.switches.addButton(switch, number)
         self.switches.button(recall("study_view", 0)).setChecked(True)
         self._bar = row(self.search, *self.switches.buttons())
-        self._bar.insertLayout(0, column(self.title, self.summary, spacing=1), 1)
+        self._bar.insertWidget(0, self.title, 1)
         self._bar.setContentsMargins(14, 8, 10, 8)
-        self.setLayout(column(framed(self._bar, "bar"), self._views, spacing=0))
+        foot = row(label(_HINT, "muted"))
+        foot.insertWidget(0, self.summary, 1)
+        foot.setContentsMargins(14, 6, 14, 6)
+        self.setLayout(column(framed(self._bar, "bar"), self._views, framed(foot, "panel"), spacing=0))
 
     def _show_view(self, number: int) -> None:
         view = (self.pictures, self.table)[number]
@@ -138,6 +152,10 @@ class StudyPage(QWidget):
     def _size_columns(self, old: int, new: int) -> None:
         for number in range(old, new):
             self.table.setColumnWidth(number, self.model.columns[number].width)
+
+    def _select_whole_rows(self) -> None:
+        selection = self.table.selectionModel()
+        selection.select(selection.selection(), _WHOLE_ROWS)
 
     def _repaint(self) -> None:
         """Not `dataChanged`, which would also reset a cell that is being typed in."""

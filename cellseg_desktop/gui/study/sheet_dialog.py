@@ -11,7 +11,7 @@ from cellseg_desktop.analysis.case_sheet import IMAGE, CaseSheet
 from cellseg_desktop.analysis.cases import case_key
 from cellseg_desktop.analysis.study import DETAILS, Entry
 from cellseg_desktop.analysis.wording import number_of
-from cellseg_desktop.gui.widgets import column, label
+from cellseg_desktop.gui.widgets import column, label, named
 from cellseg_desktop.review.edits import PIXEL_SIZE
 
 _MOST_PROBLEMS = 200
@@ -37,7 +37,7 @@ class SheetDialog(QDialog):
             choice.activated.connect(self._preview)
             form.addRow(DETAILS.get(key, "Image"), choice)
         self.summary = label(wrap=True)
-        self.problems = QPlainTextEdit(readOnly=True, accessibleName="Rows that are left out")
+        self.problems = named(QPlainTextEdit(readOnly=True), "Rows that are left out")
         self.problems.setFixedHeight(96)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.load = buttons.addButton("Load", QDialogButtonBox.ButtonRole.AcceptRole)
