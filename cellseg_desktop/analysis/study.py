@@ -43,6 +43,7 @@ class Entry:
     named_by_review: bool = False  # a copy of a picture leads to the original's review
     details: Mapping[str, Any] = field(default_factory=dict)
     model_name: str = ""
+    left_out: int = 0  # cells that the regions keep from counting
     class_names: Mapping[str, str] = field(default_factory=dict)  # by `name_key`, as the counts are
     class_counts: Mapping[str, int] = field(default_factory=dict)
 
@@ -126,6 +127,7 @@ def _with_review(entry: Entry, review: Review) -> Entry:
         named_by_review=review.slide.name == entry.path.name,
         details={key: review.details.get(key) for key in CASE_DETAILS},
         model_name=review.runs[-1].model_name if review.runs else "",
+        left_out=counts.left_out,
         class_names={name_key(each.name): each.name for each in counts.classes},
         class_counts={name_key(each.name): each.count for each in counts.classes},
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import shapely
 
+from cellseg_desktop.analysis.count_wording import left_out_text
 from cellseg_desktop.analysis.counts import MM2, ClassCount, Counts, count_classes
 from cellseg_desktop.jobs.count import Area
 from cellseg_desktop.paths import replacing
@@ -59,6 +60,7 @@ def write_counts(path: Path, tallies: Sequence[Tally]) -> None:
                 "scale_from": size.origin if size else "estimated",
                 "downsample": _number(run.settings.get("downsample")),
                 "reviewed": each.reviewed,
+                "left_out_by_regions": counts.left_out,
                 "partial": int(counts.partial),
                 "model": as_text(run.model_name),
                 "review": as_text(review.name),
@@ -91,6 +93,9 @@ def print_counts(tallies: Sequence[Tally], skipped: int, others: int) -> None:
         shown = image
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(table)
+    for tally in tallies[:_MAX_PRINTED_SLIDES]:
+        if sentence := left_out_text(tally.counts):
+            console.print(f"{tally.slide.name}: {sentence}")
     if more := others + len(tallies[_MAX_PRINTED_SLIDES:]):
         console.print(f"counts.csv has these and {more:,} more.")
     if skipped:

@@ -13,10 +13,12 @@ from cellseg_desktop.jobs.progress import Progress
 from cellseg_desktop.jobs.scales import state_pixel_size, stored_estimate
 from cellseg_desktop.jobs.threads import usual_threads
 from cellseg_desktop.review import Review
-from cellseg_desktop.review.locate import review_for
+from cellseg_desktop.review.sharing import SharedReviews
 from cellseg_desktop.segmentation.model_folder import Model, find_model
 from cellseg_desktop.segmentation.tiling import USUAL_TILE_SIZE
 from cellseg_desktop.slides import Slide, open_slide
+
+_REVIEWS = SharedReviews()  # so that a slide can be counted again while the first result is still open
 
 
 def count_cells(
@@ -42,7 +44,9 @@ def count_cells(
     with ExitStack() as always, ExitStack() as on_failure:
         opened = slide if isinstance(slide, Slide) else always.enter_context(open_slide(slide))
         if not isinstance(review, Review):
-            review = on_failure.enter_context(Review.open_or_create(review, opened) if review else review_for(opened))
+            review = _REVIEWS.at_or_new(Path(review), opened) if review else _REVIEWS.of(opened, None)
+            on_failure.enter_context(review)
+        review.relink(opened)
         state_pixel_size(review, um_per_px)
         known = stored_estimate(review, found)
         pool = always.enter_context(ThreadPoolExecutor(settings.threads))

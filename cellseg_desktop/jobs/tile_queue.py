@@ -68,7 +68,7 @@ class TileQueue:
         return bool(self._done[self._fields == self._fields[index]].all())
 
     def store(self, index: int, findings: "Findings", review: Review, run: Run) -> int:
-        """Put a tile's cells in the review, and return their number."""
+        """Put a tile's cells in the review, and return how many it took."""
         found = findings.cells
         cells = Cells.new(
             found.outlines,
@@ -82,9 +82,9 @@ class TileQueue:
             kept[~kept] = self._in_done_tiles(cells.centres[~kept])
             stored = review.cells_in(cells.box)
             kept &= ~has_twin(cells.outlines, stored.outlines.take(stored.run_ids == run.id))
-        review.add_tile(run, self.tiles[index].area, findings.analysed, cells.take(kept), findings.damaged)
+        added = review.add_tile(run, self.tiles[index].area, findings.analysed, cells.take(kept), findings.damaged)
         self._done[index] = True
-        return int(kept.sum())
+        return added
 
     def _in_done_tiles(self, points: NDArray) -> NDArray[np.bool_]:
         which, tiles = self._tissue.query(shapely.points(points), "intersects")

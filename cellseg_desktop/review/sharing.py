@@ -29,6 +29,9 @@ class SharedReviews:
         with self._opening:
             return self._share_or(locate.find_review(slide, lab_folder), lambda: locate.review_for(slide, lab_folder))
 
+    def at_or_new(self, path: Path, slide: "Slide") -> Review:
+        return self._share_or(path, lambda: Review.open_or_create(path, slide))
+
     def discard_if_blank(self, review: Review) -> None:
         """Delete a review that nothing was put in, unless it is still in use or has been opened again."""
         contents = review.contents

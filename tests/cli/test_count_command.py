@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 import pytest
+import shapely
 
 from cellseg_desktop import Review
 from cellseg_desktop.cli.app import run
+from cellseg_desktop.review import NEW, Edit, Region
 from cellseg_desktop.review.edits import delete_cells
 from tests.support.counting import blob_model, drawn, lattice, saved
 
@@ -112,6 +114,17 @@ def test_pictures_added_by_a_later_command_join_the_table_and_take_the_earlier_s
     later, earlier = blue_rows(tmp_path)
     assert earlier == first
     assert (later["image"], later["downsample"]) == ("2.tif", first["downsample"])
+
+
+def test_cells_that_regions_leave_out_are_mentioned(tmp_path, count, capsys):
+    count(path := field(tmp_path / "a.tif"))
+    with Review.open(tmp_path / "out/a.cellseg") as review:
+        review.apply(Edit("Add region", regions=(Region(NEW, "Marrow", shapely.box(0, 0, 50, 128)),)))
+
+    count(path)
+
+    assert [blue_rows(tmp_path)[0][key] for key in ("count", "left_out_by_regions")] == ["3", "6"]
+    assert "a.tif: The regions leave out 6 other cells." in capsys.readouterr().out
 
 
 def test_an_interrupted_batch_goes_on_within_the_slide_and_is_marked_until_then(tmp_path, count, blobs):

@@ -54,6 +54,7 @@ class StudyModel(QAbstractTableModel):
             Column("State", 130, lambda entry: self.status_of(entry).text),
             *(Column(DETAILS[key], _width_of(key), partial(Entry.text_of, detail=key), key) for key in DETAILS),
             Column("Cells", 80, lambda entry: entry.total if self._counts(entry) else None, alignment=_RIGHT),
+            Column("Left out", 70, lambda entry: entry.left_out or None, alignment=_RIGHT),
             Column("In the case", 135, self._case_total, alignment=_RIGHT),
         ]
         self.columns = self._own_columns
@@ -77,7 +78,7 @@ class StudyModel(QAbstractTableModel):
         return Status(entry.stage.value, inks.get(entry.stage, "warning"), cause=entry.problem)
 
     def cells_text(self, entry: Entry) -> str:
-        is_known = self._counts(entry) and entry.path not in self._queue.progress
+        is_known = self._counts(entry) and entry.path not in self._queue.waiting
         return number_of(entry.total, "cell") if is_known and entry.total is not None else ""
 
     def show_only(self, text: str) -> None:
@@ -177,4 +178,4 @@ class StudyModel(QAbstractTableModel):
 
 
 def _width_of(detail: str) -> int:
-    return {"comment": 130, "pixel_size": 70}.get(detail, 100)
+    return {"comment": 110, "pixel_size": 70}.get(detail, 90)
