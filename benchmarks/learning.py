@@ -40,7 +40,7 @@ OTHER_STAINS = np.array([[0.15, 0.65, 0.45], [0.95, 0.25, 0.55], [0.0, 0.0, 0.0]
 
 
 def outlines(data: Path, work: Path, minutes: float) -> None:
-    """Correct 200 cells in another stain. The scored pictures are other patients of the same training set."""
+    """Correct 200 cells in another stain, and score other patients' pictures. All are of a training set."""
     from cellseg_desktop.training.fine_tuning import fine_tune
 
     samples = read_samples(data / "sections/monuseg-train", SECTION_UM)
@@ -53,13 +53,12 @@ def outlines(data: Path, work: Path, minutes: float) -> None:
     }
     base, started = find_model("section"), time.monotonic()
     [result] = fine_tune(Request(reviews, base.folder, minutes), work / "model", work / "checkpoints", lambda _: None)
-    print(
-        f"{result.training_cells} cells trained on, {result.held_out_cells} held out, {time.monotonic() - started:.0f} s"
-    )
+    print(f"{result.training_cells} cells trained, {result.held_out_cells} kept, {time.monotonic() - started:.0f} s")
     for name, folder in sets.items():
         items = read_items([folder], um_per_px=SECTION_UM)
-        before, after = (evaluate_model(items, m, "blue cell").scores["f1"] for m in (base, find_model(work / "model")))
-        report(f"F1, {name}", before, after)
+        for only in ("blue cell", ""):
+            scores = (evaluate_model(items, model, only).scores["f1"] for model in (base, find_model(work / "model")))
+            report(f"F1, {name}, {only or 'any class'}", *scores)
 
 
 def restained(sample: Sample) -> Sample:
@@ -168,7 +167,7 @@ def speed(data: Path, work: Path) -> None:
 
 
 def report(name: str, before: float, after: float) -> None:
-    print(f"{name:<24}{before:7.3f} ->{after:7.3f}   error {(1 - after) / (1 - before) - 1:+.0%}")
+    print(f"{name:<28}{before:7.3f} ->{after:7.3f}   error {(1 - after) / (1 - before) - 1:+.0%}")
 
 
 def main() -> None:

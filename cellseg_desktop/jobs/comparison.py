@@ -5,13 +5,16 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.errors import CellsegError
-from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry import Outlines
 from cellseg_desktop.geometry.shapes import holds
 from cellseg_desktop.jobs.count_job import CountJob
-from cellseg_desktop.review import Cells, Review
+from cellseg_desktop.review import Review
+from cellseg_desktop.review.classes import class_named
 from cellseg_desktop.review.edits import set_pixel_size
 from cellseg_desktop.review.file import SUFFIX
 from cellseg_desktop.slides import Slide
@@ -27,23 +30,38 @@ def compare_on_slide(
     area: BaseGeometry,
     model: Path,
     reference: Path | None,
+    by_class: bool = False,
     device: str = "auto",
     is_cancelled: Callable[[], bool] = lambda: False,
 ) -> Agreement:
-    """The cells that `model` finds, against those of the `reference` model, or else of the review."""
+    """The cells that `model` finds, against those of the `reference` model, or else of the review.
+
+    With `by_class`, cells match only if their classes do.
+    """
     if area.is_empty:
         raise CellsegError("There is no slide in view to compare on.")
     if area.area > LARGEST_AREA:
         raise CellsegError("That is too large a part to compare on. Zoom in to 8192 x 8192 pixels or less.")
     around = area.buffer(_MARGIN, join_style="mitre")
     count = partial(_counted, review, slide, around, device, is_cancelled)
-    known = count(reference) if reference else review.cells_with(review.columns_in(around).ids)
-    return agreement_of(known.outlines.take(known.outlines.has_rings()), count(model).outlines, partial(holds, area))
+    (known, known_names), (found, names) = (
+        count(reference) if reference else _named(review, around, review),
+        count(model),
+    )
+    return agreement_of(known, found, partial(holds, area), (known_names, names) if by_class else None)
+
+
+def _named(source: Review, area: BaseGeometry, review: Review) -> tuple[Outlines, NDArray]:
+    """The outlines in the area, and the name that each one's class has in `review`, where it may have been renamed."""
+    cells = source.cells_with(source.columns_in(area).ids)
+    cells = cells.take(cells.outlines.has_rings())
+    names = {each.id: (class_named(review.classes, each.name) or each).name for each in source.classes}
+    return cells.outlines, np.array([names[class_id] for class_id in cells.class_ids.tolist()], str)
 
 
 def _counted(
     review: Review, slide: Slide, area: BaseGeometry, device: str, is_cancelled: Callable[[], bool], model: Path
-) -> Cells:
+) -> tuple[Outlines, NDArray]:
     with TemporaryDirectory() as folder, Review.open_or_create(Path(folder, f"trial{SUFFIX}"), slide) as trial:
         trial.apply(set_pixel_size(review.pixel_size))
         job: CountJob = CountJob(
@@ -52,4 +70,4 @@ def _counted(
         job.start()
         if (outcome := job.wait()) and outcome.error:
             raise outcome.error
-        return trial.cells_in(Box.around(*area.bounds))
+        return _named(trial, area, review)

@@ -29,6 +29,7 @@ def evaluate_model(items: Sequence[Item], model: Model, only: str = "", device: 
     names = [each.name for each in model.card.classes]
     if only and name_key(only) not in map(name_key, names):
         raise CellsegError(f"“{only}” is not a class of {model.card.name}; it has {', '.join(names)}")
+    left_out = set(map(name_key, names)) - {name_key(only)} if only else set()
     # Whole pictures are counted together, so that they share an estimated scale.
     batches: dict[tuple, dict[Path, list[Item]]] = defaultdict(lambda: defaultdict(list))
     for item in items:
@@ -37,7 +38,7 @@ def evaluate_model(items: Sequence[Item], model: Model, only: str = "", device: 
     for (um_per_px, scene, _), by_slide in batches.items():
         boxes = [as_shape(item.box) for group in by_slide.values() for item in group if item.box]
         settings = Settings(model, device, area=shapely.union_all(boxes) if boxes else None)
-        finish = partial(_score, by_slide, name_key(only), scores)
+        finish = partial(_score, by_slide, left_out, scores)
         with TemporaryDirectory() as scratch:
             home = OutputFolder(Path(scratch), list(by_slide), scene)
             batch = Batch(list(by_slide), home, settings, um_per_px=um_per_px, scene=scene, finish=finish)
@@ -48,10 +49,14 @@ def evaluate_model(items: Sequence[Item], model: Model, only: str = "", device: 
     return evaluation_of(scores)
 
 
-def _score(items: dict[Path, list[Item]], only: str, scores: list[PictureScore], review: Review, slide: Slide) -> None:
+def _score(
+    items: dict[Path, list[Item]], left_out: set[str], scores: list[PictureScore], review: Review, slide: Slide
+) -> None:
     keys = {each.id: name_key(each.name) for each in review.classes}
     for item in items[slide.path.resolve()]:
         box = item.box_in(slide)
         cells = review.cells_in(box)
         found, names = cells.outlines.transformed(1, -box.x, -box.y), np.array([keys[n] for n in cells.class_ids], str)
-        scores.append(score_picture(item, item.marks_in(slide), Box(0, 0, box.width, box.height), found, names, only))
+        scores.append(
+            score_picture(item, item.marks_in(slide), Box(0, 0, box.width, box.height), found, names, left_out)
+        )

@@ -87,6 +87,7 @@ class TrainingJob:
             while isinstance(message := connection.recv(), Report):
                 on_report(message)
             ending = message
+            process.join()  # before the pipe closes, which would cut its cleaning up short
         if process.pid:
             process.join()
         on_ended(ending)

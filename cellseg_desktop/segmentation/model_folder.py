@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,10 @@ class Card:
             raise ValueError("it needs classes, a pixel size and a cell diameter")
         if not all(name.isidentifier() for name in self.networks):
             raise ValueError("a network's name must be one word")
+        texts = self.name, self.description, self.specimen, *self.data, *self.notes, *(c.name for c in self.classes)
+        scores = [score for measures in self.scores.values() for score in measures.values()]
+        if not all(isinstance(text, str) for text in texts) or not all(isinstance(score, Real) for score in scores):
+            raise ValueError("its names and notes must be text, and its scores numbers")
 
 
 @dataclass(frozen=True)
@@ -135,7 +140,8 @@ def _read_card(path: Path) -> Card:
         if fields.pop("format") > FORMAT_VERSION:
             raise FileError(path, "was made by a newer version of cellseg-desktop")
         fields["classes"] = [ModelClass(**entry) for entry in fields["classes"]]
-        return Card(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+        return Card(**fields)
     except OSError as error:
         raise FileError(path, f"cannot be read: {error.strerror}") from error
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:

@@ -78,7 +78,7 @@ def import_model(path: Path) -> Model:
         except FileError as error:
             name = Path(error.path).name
             raise error if name == path.name else FileError(path, f"{name} {error.cause}") from None
-        name = str(model.card.name)
+        name = model.card.name
         return add_model(model, unused_name(name if _NAME.fullmatch(name) else "imported"))
 
 
@@ -99,8 +99,8 @@ def rename_model(model: Model, name: str) -> Model:
 
 def delete_model(model: Model) -> None:
     _check_own(model)
-    with _as_file_error(model.folder, "cannot be deleted"):
-        shutil.rmtree(model.folder)
+    with _as_file_error(model.folder, "cannot be deleted"), TemporaryDirectory(prefix=".", dir=data_folder()) as gone:
+        model.folder.rename(Path(gone, "model"))  # whole or not at all, where a file is in use
 
 
 def _check_own(model: Model) -> None:

@@ -34,9 +34,20 @@ def matched_pairs(reference: Outlines, found: Outlines) -> tuple[NDArray, NDArra
     return rows[pairs], columns[pairs]
 
 
-def agreement_of(reference: Outlines, found: Outlines, holds: Callable[[NDArray], NDArray]) -> Agreement:
-    """Among the cells whose centres `holds` accepts. Give those just outside too, lest an edge part a pair."""
+def agreement_of(
+    reference: Outlines,
+    found: Outlines,
+    holds: Callable[[NDArray], NDArray],
+    classes: tuple[NDArray, NDArray] | None = None,
+) -> Agreement:
+    """Among the cells whose centres `holds` accepts. Give those just outside too, lest an edge part a pair.
+
+    Where the `classes` of both are given, they must be the same in a pair.
+    """
     rows, columns = matched_pairs(reference, found)
+    if classes:
+        alike = classes[0][rows] == classes[1][columns]
+        rows, columns = rows[alike], columns[alike]
     missed, extra = holds(reference.centres()), holds(found.centres())
     matched = columns[missed[rows]]
     missed[rows] = extra[columns] = False

@@ -21,17 +21,18 @@ from cellseg_desktop.training.agreement import Agreement, agreement_of
 from cellseg_desktop.training.data_sets.items import Item
 from cellseg_desktop.training.fields import Augmentation, FieldSource
 from cellseg_desktop.training.loop import Run, TrainingProgress
+from cellseg_desktop.training.metrics import compare_labels, outline_scores
 from cellseg_desktop.training.nuclei import nuclei_by_colour
-from cellseg_desktop.training.outlines import predict_labels, train_outlines, validate
+from cellseg_desktop.training.outlines import predict_labels, train_outlines
 from cellseg_desktop.training.own_samples import cell_count, estimated_um_per_px, read_sample, split_samples
 from cellseg_desktop.training.rehearsal import usual_looking_copies, without_unmarked_kinds
 from cellseg_desktop.training.samples import Sample, in_parallel, weighted
 from cellseg_desktop.training.tuning import Preview, Report, Result
 
 STAGE = "Learning outlines"
-LEARNING_RATE = 8e-4
+LEARNING_RATE = 4e-4
 REHEARSAL_SHARE = 0.3
-AUGMENTATION = Augmentation(size=128)
+AUGMENTATION = Augmentation(size=96)
 _CURVE_POINTS, _CURVE_PICTURES, _CURVE_SIDE = 12, 4, 768
 _PREVIEWS, _PREVIEW_CELLS = 3, 14  # a preview's side is this many cell diameters
 
@@ -87,20 +88,30 @@ class OutlineTuning:
         return sorted(with_cells, key=lambda sample: -cell_count([sample]))[:count]
 
     def _scores(self, network: FastNetwork, samples: Sequence[Sample]) -> dict[str, float]:
-        return validate(network, samples, self._card.um_per_px, self._separation)
+        """A cell in the wrong class is a wrong cell, as it is in a count."""
+        comparisons = []
+        for sample in samples:
+            found, cells = predict_labels(network, sample, self._card.um_per_px, self._separation)
+            classes = range(network.layout.classes)
+            marked = np.hstack([sample.labels * (sample.class_by_id()[sample.labels] == each) for each in classes])
+            found = np.hstack([found * (np.append(-1, cells.class_index)[found] == each) for each in classes])
+            ignore = None if sample.ignore is None else np.tile(sample.ignore, len(classes))
+            comparisons.append(compare_labels(marked, found, ignore))
+        return {name: score for name, score in outline_scores(comparisons).items() if name != "pixel_accuracy"}
 
     def _preview(self, sample: Sample) -> Preview:
         zoom = self._card.um_per_px / sample.um_per_px
         part = _central_part(sample, round(_PREVIEW_CELLS * self._card.cell_diameter_px * zoom))
-        marked = outlines_of_labels(part.labels)[1]
+        ids, marked = outlines_of_labels(part.labels)
 
         def is_known(centres: NDArray) -> NDArray:
             x, y = centres.astype(int).clip(0, np.subtract(part.labels.shape[::-1], 1)).T
             return np.ones(len(x), bool) if part.ignore is None else ~part.ignore[y, x]
 
         def agreement(network: FastNetwork) -> Agreement:
-            found = predict_labels(network, part, self._card.um_per_px, self._separation)[1].outlines
-            return agreement_of(marked, found.transformed(zoom, 0, 0), is_known)
+            found = predict_labels(network, part, self._card.um_per_px, self._separation)[1]
+            classes = part.class_by_id()[ids], found.class_index
+            return agreement_of(marked, found.outlines.transformed(zoom, 0, 0), is_known, classes)
 
         return Preview(np.ascontiguousarray(part.rgb), agreement(self._old), agreement(self.network))
 

@@ -36,7 +36,8 @@ def read_sample(item: Item, card: Card, usual_um_per_px: float | None) -> Sample
 
 def estimated_um_per_px(items: Sequence[Item], card: Card) -> float | None:
     """For outlined pictures with no pixel size: the one at which their cells have the size that the model knows."""
-    unstated, areas = [item for item in items if not item.um_per_px], [np.zeros(0)]
+    unstated = [item for item in items if not item.um_per_px]
+    areas: list[NDArray] = [np.zeros(0)]
     for item in unstated[:: len(unstated) // _MEASURED_PICTURES + 1]:
         with open_slide(item.path, item.scene) as slide:
             if not slide.pixel_size:

@@ -10,9 +10,9 @@ from scipy.special import log_softmax, softmax
 
 from cellseg_desktop.segmentation.class_layers import ClassLayer, beliefs
 
-MEMORY = 4.0  # what the model knows of a class is worth this many examples
-FADING = 4.0  # examples of a class that halve that worth
-STIFFNESS = 0.015  # against changing the weights
+MEMORY = 3.0  # what the model knows of a class is worth this many examples
+FADING = 2.0  # examples of a class that halve that worth
+STIFFNESS = 0.1  # against changing the weights
 TRUST_STIFFNESS = 4.0
 _FULL_SAY = 20  # examples, past which a class's say grows slowly: a common class must not swallow a rare one
 _BIAS_SCALE = 2.0

@@ -1,7 +1,7 @@
 """Scores of counted cells against a data set's marks: outlines, points and classes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,16 +40,17 @@ class Evaluation(NamedTuple):
     confusion: dict[str, dict[str, int]]  # true class -> given class -> cells
 
 
-def score_picture(item: Item, marks: Marks, box: Box, found: Outlines, names: NDArray, only: str) -> PictureScore:
-    """`found` is in the pixels of `box`, with its class `names`. `only`, if given, is the one class to score."""
-    if only:
-        found, names = found.take(np.flatnonzero(names == only)), names[names == only]
-    outlines, answers = None, []
+def score_picture(
+    item: Item, marks: Marks, box: Box, found: Outlines, names: NDArray, left_out: Collection[str]
+) -> PictureScore:
+    """`found` is in the pixels of `box`, with its class `names`. Cells of the `left_out` classes count on no side."""
+    kept = ~np.isin(names, list(left_out))
+    found, names, outlines, answers = found.take(kept), names[kept], None, []
     if item.read_marks:
-        others = [label for label, name in marks.class_names.items() if only and name_key(name) != only]
+        others = [label for label, name in marks.class_names.items() if name_key(name) in left_out]
         marked = marks.labels * ~np.isin(marks.labels, others)
         outlines = _compared(marked, paint_labels(found, box), marks.ignore)
-        if marks.class_names and not only:
+        if marks.class_names and not left_out:
             labels, reference = outlines_of_labels(marked)
             pairs = zip(*matched_pairs(reference, found), strict=True)
             answers = [(marks.class_names.get(labels[row], ""), names[column]) for row, column in pairs]
@@ -87,8 +88,8 @@ def _tally(points: NDArray, found: Outlines, box: Box) -> PointTally:
     reach = csr_array((np.ones(links.sum()), (cells[links], spots[links])), (len(shapes), len(points)))
     paired = maximum_bipartite_matching(reach, "column") >= 0
     bounds, inner = found.bounds(), box.padded(-BORDER).bounds
-    excusable = (bounds[:, :2] < inner[:2]).any(1) | (bounds[:, 2:] > inner[2:]).any(1)
-    excusable[cells[~links]] = True
+    on_border = (bounds[:, :2] < inner[:2]).any(1) | (bounds[:, 2:] > inner[2:]).any(1)
+    excusable = on_border | np.isin(np.arange(len(shapes)), cells[~links])
     return PointTally(sure.sum(), (~sure).sum(), paired.sum(), len(shapes), (excusable & ~paired).sum())
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import psutil
 import pytest
@@ -95,6 +98,7 @@ def test_a_dragged_rectangle_is_complete_and_listed_until_it_is_unmarked(counted
     item = panel.regions.topLevelItem(0)
     assert (item.text(0), item.text(1)) == ("Complete 1", "8")
     QTest.mouseClick(panel.regions.viewport(), LEFT, pos=panel.regions.visualItemRect(item).center())
+    assert panel.regions.geometry().bottom() < panel.unmark.y()
     push(panel.unmark)
     assert window.document.review.regions == ()
 
@@ -104,6 +108,7 @@ def test_a_model_is_compared_with_the_person_in_three_colours(counted):
     review = window.document.review
     review.apply(delete_cells(all_cells(review).take([0, 1])))
     draw(review, round_cells([(48, 48)], radius=3, class_ids=review.classes[0].id))
+    name_cells(review, [0], "red cell")
     complete(review, Box(0, 0, 96, 96))
     before = state_of(review)
 
@@ -112,7 +117,7 @@ def test_a_model_is_compared_with_the_person_in_three_colours(counted):
     shown = screen(window).reshape(-1, 3)
 
     bar = window.findChild(Comparison)
-    assert [text.text() for text in bar.counts] == ["Matched 14", "Missed 1", "Extra 2"]
+    assert [text.text() for text in bar.counts] == ["Matched 13", "Missed 2", "Extra 3"]
     assert all((shown == colour).all(1).any() for colour in [(0, 213, 176), (255, 212, 0), (255, 45, 45)])
     push(bar.end_button)
     assert window.layers.shows_cells
@@ -182,3 +187,9 @@ def test_a_run_whose_window_closed_resumes_and_its_model_is_kept_only_on_request
     settle(window)
     assert own_names() == ["our stain"]
     assert TrainingJob.unfinished() is None
+
+
+def test_the_window_learns_without_torch():
+    modules = ["gui.learning.training_dialog", "gui.learning.comparing", "jobs.class_learning", "jobs.training_set"]
+    imports = "; ".join(f"import cellseg_desktop.{module}" for module in modules)
+    subprocess.run([sys.executable, "-c", f"import sys; {imports}; sys.exit('torch' in sys.modules)"], check=True)

@@ -1,11 +1,14 @@
+import json
 import zipfile
 
 import pytest
 
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.segmentation import own_models
-from cellseg_desktop.segmentation.model_folder import find_model, list_models, own_models_folder
+from cellseg_desktop.segmentation.model_folder import SHIPPED_MODELS, find_model, list_models, own_models_folder
 from cellseg_desktop.segmentation.own_models import delete_model, export_model, import_model, is_own, rename_model
+
+CARD = json.loads((SHIPPED_MODELS / "section/card.json").read_bytes())
 
 
 @pytest.fixture
@@ -57,6 +60,7 @@ def test_a_name_that_is_taken_or_no_folder_can_have_is_refused(archive, name):
         ({"outlines.safetensors": b"cut short"}, "outlines.safetensors is damaged"),
         ({"outlines.onnx": None}, "outlines.onnx is missing"),
         ({"card.json": b"[]"}, "card.json is not a model card"),
+        ({"card.json": json.dumps(CARD | {"scores": {"set": {"f1": "good"}}})}, "card.json is not a model card"),
     ],
 )
 def test_a_damaged_model_is_named_and_not_added(archive, changes, message):

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QFrame, QSizePolicy
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QFormLayout, QFrame, QSizePolicy
 
 from cellseg_desktop.exchange.progress import Watch
 from cellseg_desktop.geometry.shapes import as_shape
@@ -33,9 +33,12 @@ class CompareDialog(QDialog):
             self.model.addItem(model.card.name, model.folder)
             self.reference.addItem(f"The model “{model.card.name}”, in view", model.folder)
         self.model.setCurrentText(window.counter.model_name or "")
+        self.by_class = QCheckBox("A match must also be of the same class")
+        self.by_class.setChecked(True)
         form = QFormLayout()
         form.addRow("Model", self.model)
         form.addRow("Compared with", self.reference)
+        form.addRow("", self.by_class)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.compare = buttons.addButton("Compare", QDialogButtonBox.ButtonRole.AcceptRole)
         self.compare.setDefault(True)
@@ -91,14 +94,14 @@ class Comparison(QFrame):
         document, reference = self._window.document, dialog.reference.currentText()
         in_view = as_shape(self._window.view.visible_box.intersection(document.slide.box))
         area = complete_area(document.review) if reference == _COMPLETE else in_view
-        models = dialog.model.currentData(), dialog.reference.currentData()
+        choices = dialog.model.currentData(), dialog.reference.currentData(), dialog.by_class.isChecked()
         self.title.setText(f"“{dialog.model.currentText()}” against {reference[0].lower()}{reference[1:]}")
         self.score.setText("Counting…")
         for text, name in zip(self.counts, COLOURS, strict=True):
             text.setText(name)
         self.show()
         device = recall("device", "auto")
-        work = partial(compare_on_slide, document.review, document.slide, area, *models, device, lambda: watch.stopped)
+        work = partial(compare_on_slide, document.review, document.slide, area, *choices, device, lambda: watch.stopped)
         self._window.background.run(work, partial(self._finish, watch), partial(self._finish, watch))
 
     def _finish(self, watch: Watch, result: Agreement | Exception) -> None:

@@ -30,7 +30,7 @@ class Marker:
 
     def _mark(self, shape: BaseGeometry, kind: Kind) -> None:
         review = self._window.document.review
-        self._window.document.run(
+        self._window.document.save_in_background(
             lambda: review.apply(mark_complete(review, shape, kind)),
             lambda edit: self._window.notify(f"“{edit.regions[0].name}” is marked, and its cells are confirmed."),
         )

@@ -44,7 +44,7 @@ class ModelManager(QDialog):
 
     @property
     def chosen(self) -> Model:
-        return self._models[self.list.id_of(self.list.currentItem())][0]
+        return self._models[self.list.currentIndex().row()][0]
 
     def _change(self, work: Callable[[], Model | None]) -> None:
         """Do the work in the background, then list the models again, with the one that it returns chosen."""
@@ -57,7 +57,7 @@ class ModelManager(QDialog):
     def _show(self, wanted: Model | None, models: list[tuple[Model, str]]) -> None:
         self._models = models
         rows = [
-            (index, model.folder.name, str(model.card.specimen), "Own" if is_own(model) else "Shipped")
+            (index, model.folder.name, model.card.specimen, "Own" if is_own(model) else "Shipped")
             for index, (model, _) in enumerate(models)
         ]
         folders = [model.folder for model, _ in models]
@@ -114,7 +114,7 @@ class ModelManager(QDialog):
 def _card_html(model: Model) -> str:
     card = model.card
     facts = {
-        "Classes": [", ".join(str(each.name) for each in card.classes)],
+        "Classes": [", ".join(each.name for each in card.classes)],
         "Works at": [f"{card.um_per_px:g} µm per pixel"],
         "Scores": [f"{name}: {_scores_text(scores)}" for name, scores in card.scores.items()],
         "Notes": card.notes,
@@ -128,7 +128,7 @@ def _card_html(model: Model) -> str:
         for heading, lines in facts.items()
         if any(lines)
     )
-    return f"<h3>{escape(str(card.name))}</h3><p>{escape(str(card.description))}</p>{''.join(paragraphs)}"
+    return f"<h3>{escape(card.name)}</h3><p>{escape(card.description)}</p>{''.join(paragraphs)}"
 
 
 def _scores_text(scores: dict[str, float]) -> str:

@@ -17,6 +17,7 @@ from cellseg_desktop.training.complete_regions import complete_regions
 
 _CLASS_ADVICE = "Correct or confirm about ten cells of a class, and the model names the rest again."
 _OUTLINE_ADVICE = "Correct every cell in a few small parts, 200 cells or so, and mark each part as complete."
+_ALL_THE_ROOM = 100  # against the gap at the end, which is for when there is no list
 
 
 class LearnPanel(QWidget):
@@ -26,7 +27,6 @@ class LearnPanel(QWidget):
         super().__init__()
         self._window, self._document = window, window.document
         self.regions = NameList("Complete regions", ["Complete region", "Cells"])
-        self.regions.setMinimumHeight(80)
         self.regions.itemClicked.connect(self._go_to)
         self.regions.itemActivated.connect(self._go_to)
         self.regions.itemSelectionChanged.connect(self._enable_unmark)
@@ -44,6 +44,7 @@ class LearnPanel(QWidget):
             None,
             margin=12,
         )
+        layout.setStretchFactor(self.regions, _ALL_THE_ROOM)
         layout.insertSpacing(2, 10)
         self.setLayout(layout)
         self._show([])

@@ -15,7 +15,7 @@ from cellseg_desktop.segmentation.model_folder import Model
 from cellseg_desktop.training.tuning import Report, Request
 
 _HOW = (
-    "A copy of the model learns from the complete regions of these reviews. About a fifth of the cells are kept back, "
+    "A copy of the model learns from the complete regions of these reviews. One slide or region in five is kept back, "
     "to test the old and the new model on. You can go on working meanwhile, and you choose whether to keep the result."
 )
 _NOTHING = (

@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
+
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.exchange.reading import read_pictures
 from cellseg_desktop.exchange.shapes import Picture, Shape
@@ -39,6 +41,6 @@ def _marks(path: Path, picture: Picture, shapes: list[Shape], box: Box) -> Marks
     if picture.size and picture.size != (box.width, box.height):
         width, height = picture.size
         raise FileError(path, f"gives {picture.name} as {width} x {height}, but it is {box.width} x {box.height}")
-    outlines = Outlines.from_shapes(all_mended([shape.geometry for shape in shapes if shape.geometry is not None]))
+    outlines = Outlines.from_shapes(all_mended(np.array([shape.geometry for shape in shapes], object)))
     names = {label: shape.class_name for label, shape in enumerate(shapes, 1) if shape.class_name}
     return Marks(paint_labels(outlines, box), names)

@@ -20,7 +20,7 @@ from cellseg_desktop.segmentation.model_folder import Card
 from cellseg_desktop.training.complete_regions import complete_area
 from cellseg_desktop.training.data_sets.items import Item, Marks
 
-LARGEST_AREA = 30_000 * 30_000
+LARGEST_AREA = 12_000 * 12_000  # training takes about 20 bytes for each pixel
 _LONGEST_SIDE, _CONTEXT = 2048, 64
 _TALLY_RADIUS = 24
 
@@ -32,10 +32,10 @@ def review_items(path: Path, card: Card | None) -> list[Item]:
         if complete.is_empty:
             return []
         if complete.area > LARGEST_AREA:
-            raise FileError(path, "has more than 30,000 x 30,000 pixels marked as complete")
+            raise FileError(path, "has more than 12,000 x 12,000 pixels marked as complete")
         with review.open_slide() as slide:
             slide_path, scene = slide.path, slide.scene
-        um_per_px = review.pixel_size and review.pixel_size.um_per_px
+        um_per_px = review.pixel_size.um_per_px if review.pixel_size else None
         if not um_per_px and card and review.runs and (downsample := review.runs[-1].settings.get("downsample")):
             um_per_px = card.um_per_px / downsample
         names, items = _class_names(review, card), []
