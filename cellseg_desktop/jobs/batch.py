@@ -18,7 +18,7 @@ from cellseg_desktop.slides import Slide, is_slide_folder, open_slide, slides_in
 
 # Small pictures overlap, so that no core waits while one is opened or saved. Larger ones take turns, to bound memory.
 _LARGE_PIXELS = 50_000_000
-_MAX_OPEN = 16
+_OPEN_PER_THREAD, _MAX_OPEN = 4, 16
 
 
 class Result(NamedTuple):
@@ -69,7 +69,10 @@ class Batch:
         The slow steps go to `submit`, as for `Count`, or else to threads of this process.
         """
         threads = self._settings.threads
-        with ThreadPoolExecutor(threads) as pool, ThreadPoolExecutor(min(threads + 2, _MAX_OPEN)) as drivers:
+        with (
+            ThreadPoolExecutor(threads) as pool,
+            ThreadPoolExecutor(min(_OPEN_PER_THREAD * threads, _MAX_OPEN)) as drivers,
+        ):
             try:
                 results: list[Future[Result]] = []
                 last_with_stem: dict[str, Future[Result]] = {}
