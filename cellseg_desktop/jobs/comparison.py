@@ -44,10 +44,8 @@ def compare_on_slide(
         raise CellsegError("That is too large a part to compare on. Zoom in to 8192 x 8192 pixels or less.")
     around = area.buffer(_MARGIN, join_style="mitre")
     count = partial(_counted, review, slide, around, device, is_cancelled)
-    (known, known_names), (found, names) = (
-        count(reference) if reference else _named(review, around, review),
-        count(model),
-    )
+    known, known_names = count(reference) if reference else _named(review, around, review)
+    found, names = count(model)
     return agreement_of(known, found, partial(holds, area), (known_names, names) if by_class else None)
 
 
