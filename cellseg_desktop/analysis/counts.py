@@ -21,6 +21,7 @@ from cellseg_desktop.review.ground import UNSEEN, Patch, analysed_area, covered_
 from cellseg_desktop.review.regions import counted_part
 
 MM2, MEGAPIXEL = "mm²", "megapixel"
+BLUE_CELL, RED_CELL = "blue cell", "red cell"  # the classes of a section
 
 # A cell's code is its class id times _FLAGS, plus those of these that apply.
 _REVIEWED, _UNSURE, _ANALYSED, _FLAGS = 1, 2, 4, 8

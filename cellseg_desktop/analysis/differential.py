@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.analysis.conventions import Conventions, conventions_of
-from cellseg_desktop.analysis.counts import Counts, count_classes, pooled
-from cellseg_desktop.analysis.fields import counted_area, fields_of
+from cellseg_desktop.analysis.counts import BLUE_CELL, RED_CELL, Counts, count_classes, pooled
+from cellseg_desktop.analysis.fields import Field, counted_area, fields_of
 from cellseg_desktop.analysis.intervals import Estimate, percent_of, ratio_of
 from cellseg_desktop.analysis.ranges import RANGES, Range, Ranges
 from cellseg_desktop.analysis.schemes import BLASTS, Lineage, Scheme, SchemeClass
 from cellseg_desktop.review import Case, CellClass, ReviewView
-from cellseg_desktop.review.classes import name_key
+from cellseg_desktop.review.classes import class_named, name_key
 
 BLAST_THRESHOLDS, PLASMA_THRESHOLDS = (5, 10, 20), (10, 60)
 SMALLEST_FIELD = 10  # the percentages of a field with fewer cells say nothing about the spread
@@ -44,6 +44,14 @@ class Ratio:
 
 
 @dataclass(frozen=True)
+class FieldCount:
+    name: str
+    counted: int
+    blasts: int
+    plasma_cells: int
+
+
+@dataclass(frozen=True)
 class Differential:
     rows: tuple[Row, ...]  # those in the denominator first
     blasts: Row | None  # None where no class stands for them
@@ -54,7 +62,9 @@ class Differential:
     listed: int  # with the classes outside it
     reviewed: int  # of those listed
     cut_by_edge: int  # left out of everything above
-    fields: int
+    left_out: int  # by included and excluded regions
+    sections: int  # pictures of the case that are left out, since they were counted as sections
+    by_field: tuple[FieldCount, ...]  # without dropped ones
     fields_checked: int
     partial: bool  # a model has counted only part of the fields
     without_particles: bool  # some fields were chosen on a smear where none was found
@@ -62,6 +72,11 @@ class Differential:
     conventions: Conventions
     scheme_name: str  # the one in use, which differs from the conventions' if that is not on this computer
     ranges_name: str | None  # None if they are not on this computer
+    unused_ranges: tuple[str, ...]
+
+    @property
+    def fields(self) -> int:
+        return len(self.by_field)
 
 
 @dataclass(frozen=True)
@@ -79,8 +94,12 @@ class _Kind:
 def is_marrow(source: ReviewView | Case) -> bool:
     """Whether the classes are those of a marrow or blood differential."""
     reviews = _snapshots(source)
-    classes = [each for review in reviews for each in review.classes_in_use]
-    return conventions_of(reviews).load_scheme().is_marrow(classes)
+    scheme = conventions_of(reviews).load_scheme()
+
+    def holds_for(some: Sequence[ReviewView]) -> bool:
+        return scheme.is_marrow([each for review in some for each in review.classes_in_use])
+
+    return holds_for(reviews) and holds_for(_smears(reviews))  # the first is quicker
 
 
 def counted_cells(review: ReviewView, area: BaseGeometry | None) -> int:
@@ -91,8 +110,8 @@ def counted_cells(review: ReviewView, area: BaseGeometry | None) -> int:
 
 def differential_of(source: ReviewView | Case, conventions: Conventions | None = None) -> Differential:
     """Raises FileError when the file of the scheme or of the ranges cannot be read."""
-    reviews = _snapshots(source)
-    conventions = conventions or conventions_of(reviews)
+    pictures = _snapshots(source)
+    reviews, conventions = _smears(pictures), conventions or conventions_of(pictures)
     scheme, ranges = conventions.load_scheme(), RANGES.load(conventions.ranges)
     parts = [count_classes(review, counted_area(review), whole_cells_only=True) for review in reviews]
     whole = dict(zip(reviews, parts, strict=True))
@@ -111,7 +130,9 @@ def differential_of(source: ReviewView | Case, conventions: Conventions | None =
         listed=counts.total,
         reviewed=counts.reviewed,
         cut_by_edge=sum(count_classes(review, counted_area(review)).total for review in reviews) - counts.total,
-        fields=len(fields),
+        left_out=counts.left_out,
+        sections=len(pictures) - len(reviews),
+        by_field=tuple(_field_count(*each, scheme, len(reviews) > 1) for each in zip(fields, by_field, strict=True)),
         fields_checked=checked,
         partial=pooled(by_field).partial,
         without_particles=any(each.without_particles for each in fields),
@@ -119,6 +140,7 @@ def differential_of(source: ReviewView | Case, conventions: Conventions | None =
         conventions=conventions,
         scheme_name=scheme.name,
         ranges_name=ranges.name if ranges else None,
+        unused_ranges=ranges.unused((kind.name for kind in table.kinds), scheme) if ranges else (),
     )
 
 
@@ -175,6 +197,28 @@ class _Table:
 
 def _snapshots(source: ReviewView | Case) -> list[ReviewView]:
     return [review.snapshot() for review in (source.reviews if isinstance(source, Case) else [source])]
+
+
+def _smears(reviews: Sequence[ReviewView]) -> list[ReviewView]:
+    return [review for review in reviews if not _is_section(review)]
+
+
+def _is_section(review: ReviewView) -> bool:
+    """It stays one when a person picks out a few eosinophils or plasma cells among its blue cells."""
+    if not class_named(review.classes_in_use, BLUE_CELL):
+        return False
+    counts = count_classes(review, counted_area(review))
+    return 2 * sum(each.count for each in map(counts.named, (BLUE_CELL, RED_CELL)) if each) > counts.total
+
+
+def _field_count(field: Field, counts: Counts, scheme: Scheme, among_pictures: bool) -> FieldCount:
+    tally = _by_kind([counts], scheme)
+    blasts, plasma_cells = (
+        sum(count for kind, count in tally.items() if kind.counted and kind.lineage in lineages)
+        for lineages in (BLASTS, [Lineage.PLASMA_CELL])
+    )
+    name = f"{field.review.slide.name}: {field.name}" if field.region and among_pictures else field.name
+    return FieldCount(name, _denominator(tally), blasts, plasma_cells)
 
 
 def _kind_of(cell_class: CellClass, scheme: Scheme) -> _Kind:

@@ -9,6 +9,7 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
+from cellseg_desktop.analysis.counts import count_classes
 from cellseg_desktop.analysis.measurements import touches_edge
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.shapes import as_shape, holds
@@ -41,7 +42,14 @@ class Field(Generic[R]):
     @property
     def checked(self) -> bool:
         """Whether a person has looked it over for missed cells. Counting a picture again takes that back."""
-        return self.region.checked if self.region else self.review.details.get(_LOOKED_OVER) == _last_run(self.review)
+        if self.region:
+            return self.region.checked
+        return self.review.details.get(_LOOKED_OVER) == _last_run(self.review) and self.can_be_accepted
+
+    @property
+    def can_be_accepted(self) -> bool:
+        """A whole picture cannot while part of it is uncounted, as when only a view of a scan was counted."""
+        return self.region is not None or not count_classes(self.review).partial
 
     @property
     def without_particles(self) -> bool:

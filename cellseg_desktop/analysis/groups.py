@@ -8,11 +8,9 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from cellseg_desktop.analysis.count_wording import plural
-from cellseg_desktop.analysis.counts import Counts
+from cellseg_desktop.analysis.counts import BLUE_CELL, RED_CELL, Counts
 from cellseg_desktop.analysis.results import CaseResult
 from cellseg_desktop.review.classes import name_key
-
-_BLUE, _RED = "blue cell", "red cell"
 
 
 class Dot(NamedTuple):
@@ -67,9 +65,9 @@ def _measures(case: CaseResult) -> Iterator[tuple[str, float | None, bool]]:
         yield f"M:E ratio {monocytes} monocytes", ratio.value if ratio else None, provisional
         return
     yield from _densities(case.counts, "", case.counts.partial)
-    blue, red = case.counts.named(_BLUE), case.counts.named(_RED)
+    blue, red = case.counts.named(BLUE_CELL), case.counts.named(RED_CELL)
     if blue and red and red.count:
-        yield f"{_BLUE}s per {_RED}", blue.count / red.count, case.counts.partial
+        yield f"{BLUE_CELL}s per {RED_CELL}", blue.count / red.count, case.counts.partial
     if marrow := case.marrow:
         yield from _densities(marrow.counts, " of marrow", marrow.counts.partial or not marrow.accepted)
         yield "cellularity, %", marrow.cellularity, not marrow.accepted

@@ -1,7 +1,7 @@
 """Reference ranges: the percentages, and the M:E ratio, that a lab takes as usual."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,6 +34,16 @@ class Ranges:
         same = [limits for given, limits in self.by_class.items() if spelling_key(given) == key]
         alike = same or [limits for given, limits in self.by_class.items() if _alike(scheme.named(given), entry)]
         return alike[0] if len(alike) == 1 else None
+
+    def unused(self, class_names: Iterable[str], scheme: Scheme) -> tuple[str, ...]:
+        """The rows that no class takes: misspelt ones, and several for what the scheme sums as one class."""
+        keys = set(map(spelling_key, class_names))
+
+        def is_used(given: str) -> bool:
+            entry = scheme.named(given)
+            return self.for_class(entry.name, scheme) == self.by_class[given] if entry else spelling_key(given) in keys
+
+        return tuple(given for given in self.by_class if not is_used(given))
 
 
 def _alike(one: SchemeClass | None, other: SchemeClass | None) -> bool:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from cellseg_desktop.analysis.sheets import TOO_WIDE, csv_tables, heading_key, read_text
+from cellseg_desktop.analysis.sheets import TOO_WIDE, Table, csv_tables, heading_key, read_tables, read_text
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.paths import RESOURCES, data_folder, replacing
 
@@ -47,15 +47,17 @@ class RuleFiles(Generic[T]):
         return _parsed(self, path, read_text(path, LARGEST_BYTES))
 
     def lines_in(self, path: Path) -> list[Line]:
-        return self.lines_of(path, read_text(path, LARGEST_BYTES))
+        """Of a text file or a workbook."""
+        return self.lines_of(path, read_tables(path, LARGEST_BYTES))
 
-    def lines_of(self, path: Path, text: str) -> list[Line]:
+    def lines_of(self, path: Path, tables: Iterable[Table]) -> list[Line]:
         """The rows under the heading, which may follow a title and have its columns in any order."""
-        for table in csv_tables(path, text):
+        for table in tables:
             for top, heading in table.rows.items():
                 if places := self._places(heading):
                     body = {number: row for number, row in table.rows.items() if number > top}
-                    if wide := next((number for number, row in body.items() if any(row[len(heading) :])), None):
+                    wide = next((number for number, row in body.items() if any(row[len(heading) :])), None)
+                    if wide and not table.name:  # in a workbook it is a remark beside the table
                         raise FileError(path, f"row {wide} {TOO_WIDE}")
                     lines = (_line(number, row, places) for number, row in body.items())
                     return [line for line in lines if any(line.values) and not self._places(line.values)]
@@ -80,7 +82,7 @@ class RuleFiles(Generic[T]):
 
 @lru_cache(16)
 def _parsed(files: RuleFiles[T], path: Path, text: str) -> T:
-    lines = files.lines_of(path, text)
+    lines = files.lines_of(path, csv_tables(path, text))
     try:
         return files.parse(path.stem, lines)
     except CellsegError as error:

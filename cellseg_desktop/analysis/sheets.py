@@ -29,13 +29,13 @@ class Table(NamedTuple):
     rows: dict[int, list[str]]  # those with any text, by the number that a spreadsheet shows
 
 
-def read_tables(path: Path) -> list[Table]:
+def read_tables(path: Path, largest_text: int = LARGEST_MB * 10**6) -> list[Table]:
     """Each visible sheet of a workbook, or a text file as read with each delimiter, for the caller to choose from."""
     if path.suffix.lower() in _OTHER_WORKBOOKS:
         raise FileError(path, "cannot be read in this format; save it as an Excel workbook (.xlsx) or as “CSV UTF-8”")
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return _sheets(path)
-    return list(csv_tables(path, read_text(path, LARGEST_MB * 10**6)))
+    return list(csv_tables(path, read_text(path, largest_text)))
 
 
 def read_text(path: Path, largest_bytes: int) -> str:

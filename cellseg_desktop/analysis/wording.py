@@ -1,13 +1,14 @@
 """What is said about a differential, in the same words in the window and in reports. Never a diagnosis."""
 
 from cellseg_desktop.analysis.conventions import FULL_COUNT, SHORT_COUNT
-from cellseg_desktop.analysis.differential import Differential, Ratio, Row
+from cellseg_desktop.analysis.differential import SMALLEST_FIELD, Differential, Ratio, Row
 from cellseg_desktop.analysis.intervals import Estimate
 
 NO_PARTICLE = (
     "No marrow particle was found. The fields are in the most cellular thin areas instead, "
     "and the smear may be diluted with blood."
 )
+SPREAD = f"“Fields” gives the lowest and highest percentage among the fields of {SMALLEST_FIELD} cells or more."
 LIMITS = (
     "The intervals are exact binomial 95% intervals. They cover sampling only, not wrong classes or patchy disease. "
     "Smears understate plasma cells against a biopsy."
@@ -44,6 +45,10 @@ def convention_text(differential: Differential) -> str:
     return f"M:E is {chosen} monocytes, and with blasts {blasts}{alternative if differential.ratio.estimate else ''}."
 
 
+def rules_text(differential: Differential) -> str:
+    return f"Classes: {differential.scheme_name}. Reference ranges: {differential.ranges_name or 'none'}."
+
+
 def status_text(differential: Differential) -> str:
     """Whether it is preliminary, and how much a person has reviewed."""
     reviewed = (
@@ -75,9 +80,21 @@ def cautions(differential: Differential) -> list[str]:
         notes.append("Partly counted: the model has not covered all of the fields.")
     if differential.cut_by_edge:
         notes.append(f"Left out: {number_of(differential.cut_by_edge, 'cell')} cut by a picture’s edge.")
+    if differential.left_out:
+        notes.append(f"Left out: {number_of(differential.left_out, 'cell')} that regions exclude.")
+    if differential.sections:
+        notes.append(f"Left out: {number_of(differential.sections, 'picture')} counted with the classes of a section.")
+    return notes + _rule_cautions(differential)
+
+
+def _rule_cautions(differential: Differential) -> list[str]:
+    notes = []
     if differential.scheme_name != differential.conventions.scheme:
         missing = differential.conventions.scheme
         notes.append(f"The class scheme “{missing}” is not on this computer, so “{differential.scheme_name}” is used.")
     if differential.ranges_name is None:
         notes.append(f"The reference ranges “{differential.conventions.ranges}” are not on this computer.")
+    if differential.unused_ranges:
+        names = ", ".join(f"“{name}”" for name in differential.unused_ranges)
+        notes.append(f"No class takes the reference range of {names}. Check the name against the class scheme.")
     return notes

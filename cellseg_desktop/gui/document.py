@@ -182,7 +182,8 @@ class Document(QObject):
     def _reverse(self, reverse: Callable[[], None], stacks: Iterable[Sequence[Entry]]) -> None:
         if self.saving:  # A held key would otherwise raise a message.
             return
-        if any(_is_long(entry, self.case) for stack in stacks for entry in stack[-1:]):
+        due = (entry for stack in stacks for entry in stack if entry.moment == stack[-1].moment)
+        if any(_is_long(entry, self.case) for entry in due):
             self.save_in_background(reverse)
         else:
             self._attempt(reverse)

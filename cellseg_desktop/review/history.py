@@ -41,6 +41,12 @@ class History:
             excess -= done.pop(0).nbytes
         self.done, self.undone, self.last_new = tuple(done), (), moment
 
+    def join_to(self, moment: int) -> None:
+        """Have the last step undone and redone with the one before it, if that is the step of this moment."""
+        match self.done:
+            case (*earlier, first, last) if first.moment == moment:
+                self.done = (*earlier, first._replace(moment=last.moment), last)
+
     def move(self, opposite: Step, moment: int, redoing: bool) -> None:
         """The top of one stack has been reversed, which gave the top of the other."""
         entry = Entry(opposite, moment, opposite.nbytes)

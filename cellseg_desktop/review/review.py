@@ -220,10 +220,11 @@ class Review(Store):
 
     def _reverse(self, moment: int | None, redoing: bool) -> None:
         with self._turn():
-            if entry := self._top(redoing):
+            first, moment = self._top(redoing), moment or next_moment()
+            while first and (entry := self._top(redoing)) and entry.moment == first.moment:
                 with self._saving() as draft:
                     opposite = entry.step.reverse(draft)
-                self.history.move(opposite, moment or next_moment(), redoing)
+                self.history.move(opposite, moment, redoing)
 
 
 def _login_name() -> str:

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
@@ -10,8 +11,9 @@ from cellseg_desktop.analysis.conventions import Conventions, make_usual, set_co
 from cellseg_desktop.analysis.differential import differential_of, is_marrow
 from cellseg_desktop.analysis.fields import add_fields, fields_of, in_differential
 from cellseg_desktop.analysis.intervals import percent_of
+from cellseg_desktop.analysis.ranges import RANGES
 from cellseg_desktop.geometry import Box
-from cellseg_desktop.review import Case, edits
+from cellseg_desktop.review import NEW, Case, Edit, Region, edits
 from tests.support.reviews import draw, new_review, round_cells
 from tests.support.smears import WORKED_CASE, check_everything, predict_classes, smear_review
 
@@ -143,3 +145,42 @@ def test_rules_that_are_not_on_this_computer_are_named(smear):
 def test_a_section_or_a_single_class_makes_no_differential(smear, tmp_path):
     with new_review(tmp_path / "section.cellseg") as section:
         assert [is_marrow(each) for each in (smear(), section, smear({"plasma cell": 3}))] == [True, False, False]
+
+
+def test_a_section_stays_one_when_a_few_marrow_cells_are_picked_out(smear):
+    section = smear({"blue cell": 90, "red cell": 10, "eosinophil": 2, "plasma cell": 1})
+    assert not is_marrow(section)
+    assert is_marrow(smear({"blue cell": 1, "eosinophil": 2, "plasma cell": 1}))
+
+
+def test_a_biopsy_with_the_aspirates_case_id_stays_out_of_the_denominator(smear):
+    differential = differential_of(Case([smear(), smear({"blue cell": 900, "red cell": 100})]))
+    assert_is_worked_case(differential)
+    assert wording.cautions(differential) == ["Left out: 1 picture counted with the classes of a section."]
+
+
+def test_a_partly_counted_picture_is_never_final(tmp_path):
+    with new_review(tmp_path / "scan.cellseg") as review:
+        run = review.begin_run("smear", "hash", {}, ["blast", "myelocyte"], Box(0, 0, 100, 100))
+        review.add_tile(run, run.area, run.area, round_cells([(30, 30), (60, 60)], class_ids=list(run.class_ids)))
+        review.finish_run(run, complete=True)
+        differential = differential_of(check_everything(review))
+        assert (differential.reviewed, differential.preliminary, flags(differential)) == (2, True, {})
+        review.apply(add_fields(review, [Box(0, 0, 100, 100)]))
+        assert not differential_of(check_everything(review)).preliminary
+
+
+def test_cells_that_a_region_excludes_are_mentioned(smear):
+    review = smear({"blast": 10, "lymphocyte": 30})
+    review.apply(Edit("Exclude", regions=(Region(NEW, "Clump", shapely.box(0, 0, 132, 50), included=False),)))
+    assert "Left out: 5 cells that regions exclude." in wording.cautions(differential_of(review))
+
+
+def test_a_range_that_no_class_takes_is_named(smear):
+    names = "Blasts", "lymfocyte", "Hairy cells", "proerythroblast", "late erythroblast", "mast cell"
+    RANGES.save("Ours", [(name, "0", "5") for name in names])
+    differential = differential_of(
+        smear({"blast": 300, "lymphocyte": 190, "hairy cell": 10}), Conventions(ranges="Ours")
+    )
+    [caution] = wording.cautions(differential)
+    assert "range of “lymfocyte”, “proerythroblast”, “late erythroblast”." in caution

@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from cellseg_desktop.analysis.ranges import RANGES, USUAL_RANGES
@@ -60,3 +61,14 @@ def test_a_saved_table_is_listed_and_a_wrong_one_leaves_it_alone():
 def test_every_shipped_range_is_for_a_counted_class_of_the_shipped_scheme():
     scheme = SCHEMES.load(USUAL_SCHEME)
     assert all(scheme.named(name).counted for name in RANGES.load(USUAL_RANGES).by_class)
+
+
+def test_ranges_are_read_from_any_sheet_of_a_workbook_with_percent_cells_and_remarks(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Adults")
+    for row in (["Our ranges"], ["Cell type", "Min", "Max"], ["Blasts", 0.005, 0.02, "revised"], ["M:E", 2, 4]):
+        sheet.append(row)
+    sheet["B3"].number_format = sheet["C3"].number_format = "0.0%"
+    book.save(tmp_path / "ours.xlsx")
+    ranges = RANGES.parse("Ours", RANGES.lines_in(tmp_path / "ours.xlsx"))
+    assert (ranges.by_class, ranges.ratio) == ({"Blasts": (0.5, 2)}, (2, 4))

@@ -19,8 +19,10 @@ from cellseg_desktop.gui.differential.counting import DifferentialCount
 from cellseg_desktop.gui.differential.field_pass import FieldPass
 from cellseg_desktop.gui.differential.panel import DifferentialPanel
 from cellseg_desktop.gui.differential.rule_editor import RuleEditor
+from cellseg_desktop.gui.gallery.class_picker import ClassPicker
 from cellseg_desktop.gui.gallery.page import GalleryPage
 from cellseg_desktop.gui.panels.counts import CountsPanel
+from cellseg_desktop.gui.reporting.dialog import ReportDialog
 from cellseg_desktop.gui.widgets import Banner
 from cellseg_desktop.jobs import count_job, differential, tasks
 from cellseg_desktop.segmentation.model_folder import own_models_folder
@@ -78,6 +80,8 @@ def test_the_panel_leads_from_a_preliminary_to_a_checked_worked_case(window):
     assert panel_of(window).status.text() == "✓ Checked"
     assert panel.figures["Blasts"].value.text() == "↑ 5.0%"
     assert "spans 5%" in panel.cautions.text()
+    QTest.mouseClick(panel.next_step, LEFT)
+    assert dialog(window, ReportDialog).isVisible()
 
 
 def test_a_whole_smear_is_counted_in_whole_fields_until_there_are_500(empty_window, method, tmp_path):
@@ -115,6 +119,13 @@ def test_it_says_when_there_is_no_particle_and_a_drawn_field_is_counted(empty_wi
     drag(window, (TAIL_FROM + 200, 600), (TAIL_FROM + 900, 1400))
     after = panel_of(window).differential
     assert (after.fields - before.fields, after.counted > before.counted, after.partial) == (1, True, False)
+
+    review, states = window.document.review, []
+    for keys in ("Ctrl+Z", "Ctrl+Z", "Ctrl+Shift+Z", "Ctrl+Shift+Z"):
+        press_keys(window, keys)
+        settle(window)
+        states.append((len(review.runs), len(marked_fields(review))))
+    assert states == [(1, before.fields), (0, 0), (1, before.fields), (2, after.fields)]
 
 
 def test_a_missed_cell_is_added_with_the_mouse_or_the_keys(window):
@@ -259,3 +270,25 @@ def test_a_wholly_counted_smear_is_offered_fields_before_its_cells_are_confirmed
     open_path(empty_window, saved(tmp_path / "smear.tif", drawn(1200, 1200), um_per_px=1))
     predict_classes(empty_window.document.review, {"blast": 600, "myelocyte": 600})
     assert panel_of(empty_window).next_step.text() == "Next: choose fields for 500 cells"
+
+
+def test_a_smear_with_only_a_view_counted_is_offered_fields_and_cannot_be_accepted_whole(
+    empty_window, method, tmp_path
+):
+    window = empty_window
+    open_smear(window, tmp_path / "smear.tif", width=1600, height=1400, particles=())
+    window.counter.start("smear", Box(200, 200, 150, 150))
+    assert panel_of(window).next_step.text() == "Next: choose fields for 500 cells"
+    press_keys(window, "Ctrl+L")
+    press_keys(window, "Return")
+    assert window.statusBar().currentMessage().startswith("Only part of this picture")
+    assert panel_of(window).differential.fields_checked == 0
+
+
+def test_a_new_class_that_the_scheme_leaves_out_is_offered_once(window):
+    predict_classes(window.document.review, {"blast": 3, "myelocyte": 3})
+    picker = ClassPicker(window, print)
+    QTest.keyClicks(picker.name, "smudge")
+    assert [picker.list.item(at).text() for at in range(picker.list.count())] == [
+        "New: smudge (not in the denominator)"
+    ]

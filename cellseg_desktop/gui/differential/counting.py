@@ -19,6 +19,8 @@ from cellseg_desktop.gui.view.paths import draw_guide
 from cellseg_desktop.gui.widgets import Banner
 from cellseg_desktop.jobs.progress import Outcome
 from cellseg_desktop.review import Case, Review
+from cellseg_desktop.review.counting import CountStep
+from cellseg_desktop.review.history import History
 from cellseg_desktop.segmentation.model_folder import Model, list_models
 from cellseg_desktop.slides import Slide
 
@@ -47,6 +49,7 @@ class DifferentialCount(QObject):
         self.searching = False
         self._quota: FieldQuota | None = None
         self._wanted, self._on_pictures = 0, False
+        self._drawn: tuple[History, int] | None = None  # with the moment at which the field being counted was drawn
         self.notes = Banner()
         window.add_strip(self.notes)
         window.view.add_painter(self._paint_fields, height=20)
@@ -69,11 +72,15 @@ class DifferentialCount(QObject):
 
     def count_field(self, box: Box) -> None:
         review = self._document.review
+
+        def count(model: Model | None) -> None:
+            if model:
+                self._drawn = review.history, moment
+                self._counter.start(model.folder, box)
+
         if self._document.apply(add_fields(review, [box])):
-            self._document.run(
-                lambda: _smear_model(review) if needs_count(review, box) else None,
-                lambda model: self._counter.start(model.folder, box) if model else None,
-            )
+            moment = review.history.last_new
+            self._document.run(lambda: _smear_model(review) if needs_count(review, box) else None, count)
 
     def _set_searching(self, searching: bool) -> None:
         self.searching = searching
@@ -115,7 +122,8 @@ class DifferentialCount(QObject):
     def _conclude(self, outcome: Outcome) -> None:
         quota, on_pictures, self._quota, self._on_pictures = self._quota, self._on_pictures, None, False
         if quota and quota.taken:
-            self._document.apply_to_case({quota.review: quota.mark_taken()})
+            self._mark_fields(quota)
+        self._join_drawn_field()
         if outcome.error or outcome.cancelled or (quota and not self._is_on_show(quota)):
             return
         if quota and not quota.reached and outcome.cells:
@@ -125,6 +133,19 @@ class DifferentialCount(QObject):
         elif quota or (on_pictures and not self._counter.elsewhere):
             self._go_to_next_smear()
 
+    def _mark_fields(self, quota: "FieldQuota") -> None:
+        """They are undone with their count, unless the person has done something in between."""
+        history = quota.review.history
+        before = history.done[-1]
+        self._document.apply_to_case({quota.review: quota.mark_taken()})
+        if isinstance(before.step, CountStep):
+            history.join_to(before.moment)
+
+    def _join_drawn_field(self) -> None:
+        drawn, self._drawn = self._drawn, None
+        if drawn and any(isinstance(entry.step, CountStep) for entry in drawn[0].done[-1:]):
+            drawn[0].join_to(drawn[1])
+
     def _go_to_next_smear(self, otherwise: str = "") -> None:
         others = (each for each in _smears_without_fields(self._document.case) if each is not self._document.review)
         if smear := next(others, None):
@@ -133,7 +154,7 @@ class DifferentialCount(QObject):
             self.notes.say(otherwise)
 
     def _paint_fields(self, painter: QPainter, _pixel: float) -> None:
-        """They become regions, in one undo step, when the count ends."""
+        """They become regions when the count ends."""
         path = QPainterPath()
         for box in self._quota.taken if self._quota and self._is_on_show(self._quota) else ():
             path.addRect(QRectF(*box))

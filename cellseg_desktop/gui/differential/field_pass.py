@@ -19,6 +19,7 @@ from cellseg_desktop.gui.widgets import button, label, row
 from cellseg_desktop.review import CellClass, Cells, Edit, Review
 
 _HINT = "Click a cell that has no outline, or bring it under the cross and press I."
+_UNFINISHED = "Only part of this picture is counted. Count the rest, draw fields on it, or drop it."
 _NEAR, _CROSS = 6, 9  # screen pixels
 _SHADE = QColor(0, 0, 0, 90)
 
@@ -126,7 +127,10 @@ class FieldPass(QFrame):
             self.state.setText("dropped" if field.dropped else "✓ accepted" if field.checked else "")
 
     def _accept(self) -> None:
-        self._decide(Field.accept)
+        if (field := self._on_show()) and not field.can_be_accepted:
+            self._window.notify(_UNFINISHED)
+        else:
+            self._decide(Field.accept)
 
     def _drop(self) -> None:
         self._decide(Field.drop)

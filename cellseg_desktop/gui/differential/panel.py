@@ -12,7 +12,7 @@ from cellseg_desktop.analysis.conventions import FULL_COUNT, conventions_of
 from cellseg_desktop.analysis.differential import Differential, Row, differential_of, is_marrow
 from cellseg_desktop.analysis.fields import is_camera_field, marked_fields
 from cellseg_desktop.errors import CellsegError
-from cellseg_desktop.gui.differential.counting import MORE_CELLS, DifferentialCount, waiting_pictures
+from cellseg_desktop.gui.differential.counting import DifferentialCount, waiting_pictures
 from cellseg_desktop.gui.differential.table import ARROWS, DifferentialTable
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.theme import icon
@@ -143,7 +143,7 @@ class DifferentialPanel(QWidget):
         self.table.show_rows(differential.rows)
         self.cautions.setText("\n".join(wording.cautions(differential)))
         self.cautions.setVisible(bool(self.cautions.text()))
-        rules = f"Classes: {differential.scheme_name}. Ranges: {differential.ranges_name or 'none'}."
+        rules = wording.rules_text(differential)
         notes = wording.convention_text(differential), wording.status_text(differential), wording.LIMITS, rules
         self.notes.setText("\n\n".join(notes))
 
@@ -165,16 +165,18 @@ class DifferentialPanel(QWidget):
         if differential is None:
             return "Count this picture" if is_camera else f"Count {target} cells", commands.count_cells
         pending = differential.listed - differential.reviewed
-        if pending > 2 * target and not (is_camera or marked_fields(self._document.review)):
+        has_fields = is_camera or marked_fields(self._document.review)
+        if not has_fields and (pending > 2 * target or differential.partial):
             return f"Next: choose fields for {target} cells", commands.count_cells
         if pending:
             return f"Next: confirm {wording.number_of(pending, 'cell')}", commands.gallery
         if unchecked := differential.fields - differential.fields_checked:
             return f"Next: look over {wording.number_of(unchecked, 'field')}", commands.look_over
+        if differential.counted >= target:
+            return "Next: make the report", self._window.action_list.named("Report")
         if is_camera:
             return "Add pictures for more cells…", commands.add_pictures
-        missing = target - differential.counted
-        return f"Count {missing if missing > 0 else MORE_CELLS} more", commands.count_cells
+        return f"Count {target - differential.counted} more", commands.count_cells
 
 
 class _Figure(QFrame):
@@ -186,6 +188,7 @@ class _Figure(QFrame):
 
     def show_row(self, sums: Row | None) -> None:
         if sums and sums.percent:
+            self.note.setToolTip(wording.SPREAD)
             spread = f"fields {wording.spread_text(sums)}" if sums.spread else ""
             self.show_texts(
                 f"{ARROWS[sums.flag]}{sums.percent.value:.1f}%", wording.interval_text(sums.percent), spread

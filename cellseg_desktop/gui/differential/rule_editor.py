@@ -44,14 +44,14 @@ class RuleEditor(QDialog):
         buttons.accepted.connect(self._save)
         buttons.rejected.connect(self.reject)
         remove = button("Remove row", self._remove_row)
-        tools = row(button("Load a CSV file…", self._ask_for_file), remove, None, buttons)
+        tools = row(button("Load a file…", self._ask_for_file), remove, None, buttons)
         help_line = label(advice, "muted", wrap=True)
         self.setLayout(column(row(label("Name"), self.name), self.table, help_line, self.fault, tools, margin=20))
         if path:
             self._load(path)
 
     def _ask_for_file(self) -> None:
-        if chosen := QFileDialog.getOpenFileName(self, "Load a table", "", "CSV (*.csv *.tsv *.txt)")[0]:
+        if chosen := QFileDialog.getOpenFileName(self, "Load a table", "", "Tables (*.csv *.tsv *.txt *.xlsx)")[0]:
             self.name.setText(Path(chosen).stem)
             self._load(Path(chosen))
 

@@ -60,9 +60,12 @@ class ClassPicker(QFrame):
         )
         texts = [each.name for each in self._offered]
         if name and typed not in map(name_key, texts):
-            colour = unused_colour(self._classes)
-            self._offered += [CellClass(NEW, name, colour, counted=counted) for counted in (True, False)]
-            texts += [f"New: {name}"] * 2
+            inside, outside = (
+                CellClass(NEW, name, unused_colour(self._classes), counted=each) for each in (True, False)
+            )
+            new = [inside, outside] if self._scheme.counts(inside) else [outside]
+            self._offered += new
+            texts += [f"New: {name}"] * len(new)
         self.list.clear()
         for each, text in zip(self._offered, texts, strict=True):
             QListWidgetItem(swatch(each.colour), text if self._scheme.counts(each) else text + _OUTSIDE, self.list)

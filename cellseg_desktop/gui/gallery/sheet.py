@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellseg_desktop.analysis.conventions import conventions_of
+from cellseg_desktop.analysis.differential import is_marrow
 from cellseg_desktop.analysis.fields import in_differential
 from cellseg_desktop.analysis.schemes import Scheme
-from cellseg_desktop.review import NEW, CellClass, CellColumns, Review, ReviewView
+from cellseg_desktop.review import NEW, Case, CellClass, CellColumns, Review, ReviewView
 from cellseg_desktop.review.classes import name_key, unused_colour
 
 LEFT_OUT = "Cut by the edge, or outside the fields"
@@ -92,9 +93,9 @@ def arrange(reviews: Sequence[Review], show: Show, before: Sheet) -> Sheet:
     views = [review.snapshot() for review in reviews]
     scheme, parts = conventions_of(views).load_scheme(), [view.columns() for view in views]
     classes = [each for view in views for each in view.classes]
-    is_marrow = scheme.is_marrow(classes)
+    marrow = is_marrow(Case(reviews))
     listed = listed_classes(classes, scheme)
-    ranks = np.concatenate([_ranks(view, part, listed, is_marrow) for view, part in zip(views, parts, strict=True)])
+    ranks = np.concatenate([_ranks(view, part, listed, marrow) for view, part in zip(views, parts, strict=True)])
     keys = np.concatenate([_keys(picture, part.ids) for picture, part in enumerate(parts)])
     cells = CellColumns.concatenate(parts)
     was_doubted = np.isin(keys, before.doubted if before.reviews == tuple(reviews) else [])
@@ -129,14 +130,14 @@ def listed_classes(classes: Sequence[CellClass], scheme: Scheme) -> list[CellCla
     return sorted(listed, key=lambda each: not scheme.counts(each))
 
 
-def _ranks(view: ReviewView, cells: CellColumns, listed: Sequence[CellClass], is_marrow: bool) -> NDArray[np.int64]:
+def _ranks(view: ReviewView, cells: CellColumns, listed: Sequence[CellClass], marrow: bool) -> NDArray[np.int64]:
     """The group of each cell."""
     names = [name_key(each.name) for each in listed]
     by_id = np.zeros(max(view.contents.classes, default=0) + 1, np.int64)
     for each in view.classes:
         by_id[each.id] = names.index(name_key(each.name))
     ranks = by_id[cells.class_ids]
-    return np.where(in_differential(view, cells), ranks, len(listed)) if is_marrow else ranks
+    return np.where(in_differential(view, cells), ranks, len(listed)) if marrow else ranks
 
 
 def _sides(views: Sequence[ReviewView], parts: Sequence[CellColumns]) -> tuple[float, ...]:
