@@ -1,6 +1,6 @@
 """Which reviews make one case: those with the same case id and specimen."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -35,11 +35,16 @@ def case_mates(review: Review, known: Collection[Path] = ()) -> Iterator[Path]:
     """The other reviews of the case, in this one's folder and in those it was grouped with. `known` are not read."""
     if (key := case_key(review.details)) is None:
         return
-    own = review.path.resolve()
-    for folder in dict.fromkeys([own.parent, *map(Path, review.details.get(_FOLDERS, ()))]):
-        for path in sorted(folder.glob(f"*{SUFFIX}")):
-            if path != own and path not in known and _key_in(path) == key:
-                yield path
+    yield from reviews_of_cases({key}, case_folders(review), {review.path.resolve(), *known})
+
+
+def case_folders(review: Review) -> list[Path]:
+    return [review.path.resolve().parent, *map(Path, review.details.get(_FOLDERS, ()))]
+
+
+def reviews_of_cases(keys: Collection[tuple[str, str]], folders: Iterable[Path], known: Set[Path]) -> Iterator[Path]:
+    for folder in dict.fromkeys(folders):
+        yield from (path for path in sorted(folder.glob(f"*{SUFFIX}")) if path not in known and _key_in(path) in keys)
 
 
 def _key_in(path: Path) -> tuple[str, str] | None:

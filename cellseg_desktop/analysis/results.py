@@ -49,6 +49,15 @@ class CaseResult:
         return " · ".join(filter(None, (self.case_id, self.specimen))) if self.case_id else self.images[0].name
 
     @property
+    def listed(self) -> int:
+        """The cells behind its figures."""
+        return self.differential.listed if self.differential else self.counts.total
+
+    @property
+    def reviewed(self) -> int:
+        return (self.differential or self.counts).reviewed
+
+    @property
     def is_partial(self) -> bool:
         """A differential needs only its fields to be counted."""
         return self.differential.partial if self.differential else self.counts.partial

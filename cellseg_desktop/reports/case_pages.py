@@ -15,7 +15,7 @@ from cellseg_desktop.analysis.count_wording import (
 from cellseg_desktop.analysis.counts import Counts
 from cellseg_desktop.analysis.differential import Differential, Ratio, Row
 from cellseg_desktop.analysis.marrow_area import MarrowArea
-from cellseg_desktop.analysis.results import CaseResult, ImageResult
+from cellseg_desktop.analysis.results import CaseResult
 from cellseg_desktop.analysis.wording import number_of
 from cellseg_desktop.render.regions import ROLE_COLOURS
 from cellseg_desktop.reports.blocks import Block, Pages, bar, line, numbers, swatch, words
@@ -39,7 +39,7 @@ def add_case(pages: Pages, case: CaseResult, pictures: CasePictures, cautions: S
             "Group": "; ".join(case.groups),
             "Reviewer": "; ".join(case.reviewers) or NOTHING,
             "Image" if len(case.images) == 1 else "Images": listed([image.name for image in case.images], 4),
-            **method_facts(case.images),
+            **method_facts([case]),
         }
     )
     if case.comments:
@@ -51,7 +51,7 @@ def add_case(pages: Pages, case: CaseResult, pictures: CasePictures, cautions: S
         _add_views(pages, case, pictures)
         pages.add("signature")
         _add_examples(pages, case.counts, pictures)
-        _add_parts(pages, case)
+        _add_fields(pages, differential)
     else:
         _add_counts(pages, case)
         if case.marrow:
@@ -62,13 +62,14 @@ def add_case(pages: Pages, case: CaseResult, pictures: CasePictures, cautions: S
         pages.add("signature")
 
 
-def method_facts(images: Sequence[ImageResult]) -> dict[str, str]:
+def method_facts(cases: Sequence[CaseResult]) -> dict[str, str]:
+    images = [image for case in cases for image in case.images]
     models = dict.fromkeys(model for image in images for model in image.models)
     sizes = dict.fromkeys(
         f"{size.um_per_px:.4g} µm, {_ORIGINS[size.origin]}" if (size := image.pixel_size) else "not known"
         for image in images
     )
-    reviewed, total = sum(image.counts.reviewed for image in images), sum(image.counts.total for image in images)
+    reviewed, total = sum(case.reviewed for case in cases), sum(case.listed for case in cases)
     # Rounded down, so that 100% means every cell.
     share = f" ({100 * reviewed // total}%)" if total else ""
     return {
@@ -151,10 +152,9 @@ def _add_differential(pages: Pages, differential: Differential, in_part: bool) -
     pages.table(columns, rows)
     pages.note(
         "Bars show the percentage with its interval, over the reference range in grey.",
-        "“Fields” gives the lowest and highest percentage in one field." if has_spread else "",
+        wording.SPREAD if has_spread else "",
         wording.convention_text(differential),
-        f"Classes: {differential.scheme_name}.",
-        f"Reference ranges: {differential.ranges_name}." if differential.ranges_name else "",
+        wording.rules_text(differential),
         wording.LIMITS,
     )
     checked = [] if differential.preliminary else [wording.status_text(differential)]
@@ -204,15 +204,24 @@ def _add_examples(pages: Pages, counts: Counts, pictures: CasePictures) -> None:
         pages.add("examples", rows=rows, across=EXAMPLES)
 
 
+def _add_fields(pages: Pages, differential: Differential) -> None:
+    if differential.fields > 1:
+        pages.heading("By field")
+        rows = [
+            line(each.name, *(f"{count:,}" for count in (each.counted, each.blasts, each.plasma_cells)))
+            for each in differential.by_field
+        ]
+        pages.table([words("Field", 3), *map(numbers, ("Cells counted", "Blasts", "Plasma cells"))], rows)
+
+
 def _add_parts(pages: Pages, case: CaseResult) -> None:
-    """Each image and region. For a differential they are told by their totals, since it has many classes."""
     parts = []
     for image in case.images:
         prefix = f"{image.name}: " if len(case.images) > 1 else ""
         parts += [(image.name, image.counts)] * bool(prefix) + [(prefix + name, each) for name, each in image.regions]
     if parts:
         pages.heading("By image and region")
-        rows = [row for name, counts in parts for row in count_lines([name], counts, not case.differential)]
+        rows = [row for name, counts in parts for row in count_lines([name], counts)]
         pages.table([words("Image or region", 3), *COUNT_COLUMNS], rows)
 
 
@@ -225,11 +234,11 @@ COUNT_COLUMNS = (
 )
 
 
-def count_lines(names: Sequence[str], counts: Counts, by_class: bool = True) -> list[Block]:
+def count_lines(names: Sequence[str], counts: Counts) -> list[Block]:
     """Rows under COUNT_COLUMNS. The first starts with the names, and says whether the count is partial."""
     state = " (partly counted, damaged)" if counts.damaged else " (partly counted)" if counts.partial else ""
-    if not (counts.begun or counts.total):
-        state, by_class = " (not counted)", False
+    if not (by_class := counts.begun or counts.total):
+        state = " (not counted)"
     first = [names[0] + state, *names[1:], area_text(counts.analysed_area, counts.area_unit)]
     found = [(each.name, each.count, share_text(counts, each), each.density) for each in counts.classes if by_class]
     return [

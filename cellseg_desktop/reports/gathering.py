@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from cellseg_desktop.analysis.cases import case_key
+from cellseg_desktop.analysis.cases import case_folders, case_key, reviews_of_cases
+from cellseg_desktop.analysis.counts import count_classes
 from cellseg_desktop.analysis.groups import Comparison, compare_groups
 from cellseg_desktop.analysis.results import CaseResult, case_result
 from cellseg_desktop.errors import CellsegError, FileError
@@ -27,6 +28,7 @@ class Report:
     comparisons: tuple[Comparison, ...]
     repeats: tuple[tuple[Path, Path], ...]  # a review that was left out, and the one of the same picture that is in
     failures: tuple[FileError, ...]  # reviews that could not be read
+    absent: tuple[Path, ...]  # reviews of these cases that were not asked for
     made: datetime
     software: str
     in_use: Mapping[Path, Review]
@@ -56,8 +58,11 @@ def gather(paths: Iterable[Path], in_use: Sequence[Review] = (), on_progress: On
     """Reviews that are `in_use` are not opened again. One that cannot be read is noted, and the rest go on."""
     live = {review.path.resolve(): review for review in in_use}
     failures: list[FileError] = []
-    members, repeats = _sort_into_cases({path.resolve() for path in paths}, live, failures, on_progress)
+    asked = {path.resolve() for path in paths}
+    members, repeats = _sort_into_cases(asked, live, failures, on_progress)
     cases, done = [], 0
+    keys: set[tuple[str, str]] = set()
+    folders: list[Path] = []
     for case_paths in members:
         reviews = []
         for path in case_paths:
@@ -66,6 +71,9 @@ def gather(paths: Iterable[Path], in_use: Sequence[Review] = (), on_progress: On
                 reviews.append(live.get(path) or _read_whole(path))
         if reviews:
             cases.append(case_result(reviews))
+            if key := case_key(reviews[0].details):
+                keys.add(key)
+                folders += (folder for review in reviews for folder in case_folders(review))
     if not cases:
         raise failures[0] if failures else CellsegError("There is no review to report on.")
     cases.sort(key=lambda case: (natural_order("".join(case.groups)), natural_order(case.name)))
@@ -74,6 +82,7 @@ def gather(paths: Iterable[Path], in_use: Sequence[Review] = (), on_progress: On
         compare_groups(cases) if len(cases) > 1 else (),
         tuple(repeats),
         tuple(failures),
+        tuple(reviews_of_cases(keys, folders, asked)),
         datetime.now().astimezone(),
         f"CellSeg {version('cellseg-desktop')}",
         {review.path: review for review in in_use},
@@ -83,7 +92,7 @@ def gather(paths: Iterable[Path], in_use: Sequence[Review] = (), on_progress: On
 def _sort_into_cases(
     paths: Iterable[Path], live: Mapping[Path, Review], failures: list[FileError], on_progress: OnProgress
 ) -> tuple[list[list[Path]], list[tuple[Path, Path]]]:
-    """Of several reviews of one picture, the one in use is taken, or else the one that was saved last."""
+    """Of several reviews of a picture, the one in use is taken, or else the one with most work, or the latest."""
     by_picture = defaultdict(list)
     for path in sorted(paths):
         on_progress(0)
@@ -92,10 +101,20 @@ def _sort_into_cases(
             by_picture[read_slide_link(file).fingerprint].append(entry)
     cases, repeats = defaultdict(list), []
     for entries in by_picture.values():
-        (*_, kept, key), *others = sorted(entries, reverse=True)
+        if len(entries) > 1:
+            entries.sort(key=lambda entry: (entry[0], _work_in(entry[2]), *entry[1:3]), reverse=True)
+        (*_, kept, key), *others = entries
         cases[key or kept].append(kept)
         repeats += [(path, kept) for *_, path, _ in others]
     return [sorted(members, key=lambda path: natural_order(path.name)) for members in cases.values()], repeats
+
+
+def _work_in(path: Path) -> tuple[int, int, bool]:
+    """So that a fresh count in another folder does not displace a person's corrections, regions or case details."""
+    with suppress(FileError), _opened(path) as review:
+        counts = count_classes(review)
+        return counts.reviewed, len(review.regions), case_key(review.details) is not None
+    return -1, 0, False
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def add_study(pages: Pages, report: Report) -> None:
     pages.add("title", text="Study report", subject=subject, stamps=[name for name, holds in states.items() if holds])
     reviewers = list(dict.fromkeys(name for case in cases for name in case.reviewers))
     pages.facts(
-        {"Groups": listed(groups) or "none", "Reviewer": listed(reviewers, 4) or NOTHING, **method_facts(images)}
+        {"Groups": listed(groups) or "none", "Reviewer": listed(reviewers, 4) or NOTHING, **method_facts(cases)}
     )
     pages.cautions(all_cautions(report))
     if report.comparisons:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from cellseg_desktop.analysis import wording
 from cellseg_desktop.analysis.counts import MM2, Counts
 from cellseg_desktop.analysis.differential import Differential
 from cellseg_desktop.analysis.marrow_area import MarrowArea
@@ -14,6 +15,10 @@ from cellseg_desktop.reports.gathering import RESEARCH_USE, Report
 from cellseg_desktop.review import Cells
 
 Row = Mapping[str, object]  # text, numbers, or None for no value
+_WHOLE_CELLS = (
+    "The differential counts only whole cells in the fields. "
+    "The other tables also hold cells that a picture’s edge cuts or that lie outside the fields."
+)
 
 
 @dataclass(frozen=True)
@@ -28,10 +33,10 @@ def tables_of(report: Report, with_cells: bool, on_progress: OnProgress) -> list
     cases = report.cases
     images = [(case, image) for case in cases for image in case.images]
     listed: dict[str, Iterable[Row]] = {
-        "cases": (row for case in cases for row in _case_rows(case)),
         "differential": (
             _names(case) | row for case in cases if case.differential for row in _differential_rows(case.differential)
         ),
+        "cases": (row for case in cases for row in _case_rows(case)),
         "images": (row for case, image in images for row in _image_rows(case, image)),
         "regions": (
             _names(case) | {"image": image.name, "region": name} | row
@@ -138,7 +143,24 @@ def _group_rows(report: Report) -> Iterator[Row]:
 
 
 def _notes(report: Report) -> list[str]:
-    return [*all_cautions(report), f"Made by {report.software} on {report.made:%Y-%m-%d %H:%M %z}.", RESEARCH_USE]
+    made = f"Made by {report.software} on {report.made:%Y-%m-%d %H:%M %z}."
+    return [*all_cautions(report), *_differential_notes(report.cases), made, RESEARCH_USE]
+
+
+def _differential_notes(cases: Sequence[CaseResult]) -> list[str]:
+    """What the PDF says under a differential."""
+    notes = [
+        f"{case.name}: {note}"
+        for case in cases
+        if (each := case.differential)
+        for note in (
+            wording.status_text(each),
+            *wording.cautions(each),
+            wording.convention_text(each),
+            wording.rules_text(each),
+        )
+    ]
+    return [*notes, _WHOLE_CELLS, wording.LIMITS] if notes else []
 
 
 def _cells(report: Report, on_progress: OnProgress) -> Table:

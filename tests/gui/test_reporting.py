@@ -7,6 +7,10 @@ from cellseg_desktop.analysis.marrow_area import marrow_area_of
 from cellseg_desktop.gui.panels.counts import CountsPanel
 from cellseg_desktop.gui.reporting.dialog import ReportDialog, open_report
 from cellseg_desktop.gui.reporting.marrow_panel import MarrowPanel
+from cellseg_desktop.gui.study.page import StudyPage
+from cellseg_desktop.review.locate import review_for
+from cellseg_desktop.slides import open_slide
+from tests.support.counting import drawn, saved
 from tests.support.reports import (
     SECTION_UM_PER_PX,
     counted_picture,
@@ -74,6 +78,43 @@ def test_a_study_is_reported_with_no_slide_open_and_a_failed_save_can_be_tried_a
     assert "a.cellseg: does not exist" in messages(window)[0]
     (tmp_path / "moved").rename(tmp_path / "a.cellseg")
     assert len(csv_table(save(window, report, tmp_path / "r.csv"), "cells")) == 10
+
+
+def test_the_report_button_on_the_study_page_covers_the_images_that_are_shown(empty_window, tmp_path):
+    window = empty_window
+    for number, name in enumerate(("rat 1", "rat 2", "mouse", "rat not counted")):
+        with open_slide(saved(tmp_path / "study" / f"{name}.tif", drawn(200 + number, 200))) as slide:
+            if number < 3:
+                with review_for(slide) as review:
+                    predict(review, lattice_cells(number + 1))
+    open_path(window, tmp_path / "study")
+    page = window.findChild(StudyPage)
+    wait_until(lambda: "3 counted" in page.summary.text())
+    QTest.keyClicks(page.search, "rat")
+    QTest.mouseClick(window.toolbar.widgetForAction(window.action_list.named("Report")), LEFT)
+    rows = csv_table(save(window, dialog(window, ReportDialog), tmp_path / "r.csv"), "cases")
+    assert [(row["case"], row["count"]) for row in rows[::2]] == [("rat 1.tif", "1"), ("rat 2.tif", "2")]
+
+
+def test_a_typed_case_id_brings_the_rest_of_that_case_into_the_report(window):
+    predict(window.document.review, lattice_cells(3))
+    counted_picture(window.document.review.path.with_name("other.cellseg"), 5, case_id="H1")
+    press_keys(window, "Ctrl+P")
+    report = dialog(window, ReportDialog)
+    QTest.keyClicks(report.details.fields["case_id"], "H1")
+    QTest.keyClick(report.details.fields["case_id"], Qt.Key.Key_Return)
+    wait_until(lambda: report.status.text() == "1 case, 2 images.")
+
+
+def test_a_report_is_not_offered_the_last_cases_folder(empty_window, tmp_path):
+    window = empty_window
+    first, second = (counted_picture(tmp_path / name / "a.cellseg", 1) for name in ("Roe", "Doe"))
+    open_report(window, [first])
+    save(window, report := dialog(window, ReportDialog), first.with_name("r.csv"))
+    report.reject()
+    open_report(window, [second])
+    QTest.mouseClick(dialog(window, ReportDialog).buttons[".csv"], LEFT)
+    assert dialog(window, QFileDialog).directory().dirName() == "Doe"
 
 
 def test_a_report_that_cannot_be_made_says_why_and_saves_nothing(empty_window, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import shapely
 import typst
 
+from cellseg_desktop.analysis.fields import add_fields
 from cellseg_desktop.analysis.marrow_area import accept_mask, add_mask
 from cellseg_desktop.cli.app import run
 from cellseg_desktop.errors import CellsegError
@@ -16,6 +17,7 @@ from cellseg_desktop.reports.gathering import gather
 from cellseg_desktop.reports.pictures import pictures_of
 from cellseg_desktop.reports.saving import save_report
 from cellseg_desktop.review import NEW, Edit, Region, Review, Role
+from cellseg_desktop.review.edits import set_details
 from cellseg_desktop.slides import open_slide
 from tests.support.reports import counted_picture, csv_table, excel_tables, lattice_cells, pdf_text
 from tests.support.reviews import CLASSES, new_review, predict, round_cells
@@ -60,6 +62,19 @@ def test_the_worked_case_is_in_every_format_and_flagged_only_once_checked(tmp_pa
     assert {row["percent"] for row in tables["Cases"]} == {None}
 
 
+def test_cells_outside_the_differential_are_in_none_of_its_figures_and_tables_carry_its_cautions(tmp_path, report):
+    with smear_review(tmp_path / "a.cellseg", {"blast": 4, "plasma cell": 36}) as review:
+        review.apply(add_fields(review, [Box(12, 0, 120, 50), Box(132, 0, 240, 50)]))
+        review.apply(set_details(case_id="M1"))
+    text, tables = pdf_text(report(".pdf")), excel_tables(report(".xlsx"))
+    assert "Reviewed 0 of 15 cells" in text
+    assert "Field 1 5 4 1 Field 2 10 0 10" in text
+    assert next(iter(tables)) == "Differential"
+    notes = " ".join(row["note"] for row in tables["Notes"])
+    for words in ("M1: Preliminary", "M1: Fewer than 300 cells were counted (15)", "Iowa", "only whole cells"):
+        assert words in notes
+
+
 def test_tables_go_by_case_image_and_region_with_numbers_as_numbers(tmp_path, report):
     counted_picture(tmp_path / "b.cellseg", 10, 10, case_id="007")
     with Review.open(counted_picture(tmp_path / "a.cellseg", 30, 30, case_id="007")) as review:
@@ -69,6 +84,7 @@ def test_tables_go_by_case_image_and_region_with_numbers_as_numbers(tmp_path, re
     assert [tables["Cases"][0][name] for name in names] == pytest.approx(["007", 40, 100 * 40 / 60, 1.07, 40 / 1.07])
     assert [(row["image"], row["count"]) for row in tables["Images"][::2]] == [("a.tif", 30), ("b.tif", 10)]
     assert [(row["region"], row["count"]) for row in tables["Regions"]] == [("Top", 30), ("Top", 10)]
+    assert tables["Notes"][0]["note"] == "Left out by included and excluded regions: a.tif (20 cells)."
     assert "a.tif: Top 0.07 mm² blue cell 30 75.0 429 per mm²" in pdf_text(report(".pdf"))
 
 

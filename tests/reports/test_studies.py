@@ -7,7 +7,10 @@ from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.reports.cautions import all_cautions
 from cellseg_desktop.reports.gathering import gather, reviews_in
+from cellseg_desktop.review import Review
+from cellseg_desktop.review.edits import confirm_cells
 from tests.support.reports import counted_picture
+from tests.support.smears import predict_classes
 
 
 def groups_in(report, measure, specimen=""):
@@ -70,3 +73,28 @@ def test_a_folder_gives_the_reviews_below_it_but_no_hidden_file(tmp_path):
     assert reviews_in([tmp_path]) == [review]
     with pytest.raises(FileError, match="holds no review"):
         reviews_in([tmp_path / "empty"])
+
+
+def test_a_later_count_of_a_picture_does_not_displace_a_corrected_review(tmp_path):
+    with Review.open(corrected := counted_picture(tmp_path / "a.cellseg", 3, fingerprint="same")) as review:
+        review.apply(confirm_cells(review.columns()))
+    os.utime(corrected, (0, 0))
+    counted_picture(tmp_path / "out" / "a.cellseg", 7, fingerprint="same")
+    assert [case.counts.reviewed for case in gather(reviews_in([tmp_path])).cases] == [3]
+
+
+def test_a_report_on_part_of_a_case_names_the_rest(tmp_path):
+    first, *_ = [counted_picture(tmp_path / f"{name}.cellseg", 3, case_id=name[0]) for name in ("a1", "a2", "b1")]
+    [caution] = all_cautions(gather([first]))
+    assert caution.startswith("Only part of a case") and caution.endswith(": a2.cellseg.")
+
+
+def test_an_animal_with_marrow_cells_picked_out_keeps_its_dot_and_uneven_methods_are_named(tmp_path):
+    paths = [counted_picture(tmp_path / f"{name}.cellseg", 20, case_id=name, group="G") for name in "ab"]
+    with Review.open(paths[1]) as review:
+        predict_classes(review, {"blue cell": 18, "red cell": 0, "eosinophil": 1, "mast cell": 1})
+    report = gather(paths)
+    assert [dot.value for dot in groups_in(report, "blue cells per mm²")["G"].dots] == [20, 18]
+    models, classes = all_cautions(report)
+    assert "different models" in models
+    assert classes.endswith("leave out the rest: eosinophil; mast cell.")

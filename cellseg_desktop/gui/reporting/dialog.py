@@ -70,6 +70,7 @@ class ReportDialog(QDialog):
         side = column(margin=16, spacing=10)
         if self.details:
             self.details.edited.connect(self._make)
+            self._window.document.case_changed.connect(self._follow_case)
             side.addLayout(column(label("Case details", "heading"), self.details))
             side.addSpacing(10)
         side.addLayout(column(label("Document", "heading"), row(label("Paper"), self.paper, None), as_pdf))
@@ -81,6 +82,12 @@ class ReportDialog(QDialog):
         self.setLayout(row(self.preview, panel, spacing=0))
         self.resize(QSize(PAGE_WIDTH + _SIDE_WIDTH + 60, 1000).boundedTo(self._window.size() - QSize(20, 30)))
         self.preview.setFocus()
+
+    def _follow_case(self) -> None:
+        """Typing a case id brings in the pictures that have it already."""
+        if reviews := self._window.document.case.reviews:
+            self._paths = [review.path for review in reviews]
+            self._make()
 
     def _change_paper(self, paper: str) -> None:
         remember("paper", paper)
@@ -114,7 +121,7 @@ class ReportDialog(QDialog):
         case_id = self.details.fields["case_id"].text() if self.details else ""
         [name] = folder_names([case_id or (first.stem if len(self._paths) == 1 else first.parent.name)])
         kind = f"{_KINDS[suffix]} (*{suffix})"
-        dialog = QFileDialog(self, "Save the report", recall("report_folder", str(first.parent)), kind)
+        dialog = QFileDialog(self, "Save the report", recall("report_folder", "") or str(first.parent), kind)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix[1:])
         dialog.selectFile(f"{name} report{suffix}")
@@ -124,7 +131,8 @@ class ReportDialog(QDialog):
 
     def _save(self, path: Path) -> None:
         """What is saved is what the preview shows, so it waits for one that is being made."""
-        remember("report_folder", str(path.parent))
+        # A case's own folder is no place for the next case's report.
+        remember("report_folder", "" if path.parent.resolve() == self._paths[0].parent.resolve() else str(path.parent))
         self._waiting_save = None if self._made else path
         if self._made is None:
             return
@@ -175,6 +183,7 @@ class ReportDialog(QDialog):
     def _end(self) -> None:
         if self.details:
             self.details.edited.disconnect(self._make)
+            self._window.document.case_changed.disconnect(self._follow_case)
             self.details.store_all()
         self._timer.stop()
         self._watch.stop()
