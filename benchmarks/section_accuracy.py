@@ -68,7 +68,7 @@ def zoomed_set(source: Path, zoom: float, folder: Path) -> Path:
             cv2.imwrite(folder / "labels" / labels.name, ids)
     if (source / "points.csv").exists():
         lines = [
-            f"{row['image']},{(float(row['x']) + 0.5) * zoom - 0.5},{(float(row['y']) + 0.5) * zoom - 0.5},{row['kind']}"
+            ",".join([row["image"], *(str((float(row[axis]) + 0.5) * zoom - 0.5) for axis in "xy"), row["kind"]])
             for row in rows_of(source / "points.csv")
         ]
         (folder / "points.csv").write_text("\n".join(["image,x,y,kind", *lines]), encoding="utf-8")

@@ -58,7 +58,7 @@ class FieldSource:
         packed = in_parallel(lambda sample: _pack(sample, um_per_px), samples)
         self.augmentation, self.device = augmentation, device
         self._pixels, self._codes, self._cells = (
-            torch.cat([torch.from_numpy(sample[column]).to(device) for sample in packed])  # type: ignore[arg-type]
+            torch.cat([torch.from_numpy(sample[column]).to(device) for sample in packed])
             for column in range(3)
         )
         self._facts = torch.tensor([sample.facts for sample in packed], dtype=torch.float32, device=device)
@@ -86,7 +86,7 @@ class FieldSource:
                 taps, share = row + column, share_x * share_y
                 blend.addcmul_(_rows_at(self._pixels, taps)[..., None].view(torch.uint8), share[..., None])
                 foreground.addcmul_(_rows_at(self._codes, taps) > 1, share)
-        nearest = torch.where(down < 0.5, *rows) + torch.where(across < 0.5, *columns)
+        nearest = rows[0].where(down < 0.5, rows[1]) + columns[0].where(across < 0.5, columns[1])
         codes = _rows_at(self._codes, nearest).masked_fill(outside, 0)
         centre_x, centre_y, classes, diameter = _rows_at(self._cells, first_cell + (codes.clamp(min=0) >> 1)).unbind(-1)
         offsets = to_field @ torch.stack([centre_x - x, centre_y - y], 1).flatten(2)

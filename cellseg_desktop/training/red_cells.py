@@ -51,7 +51,8 @@ def with_red_cells(sample: Sample, random: np.random.Generator) -> Sample:
     plasma = tissue * random.choice([0, 0.2, 0.5, 0.9]) * (1 + 0.15 * _noise(shape, per_um, random))[..., None]
     density = _blend(density, plasma, cleared & free, 0.4 * per_um)
     diameter = random.uniform(3.8, 7.4) * per_um
-    decoys = _shapes(_scatter(shape, random.integers(0, 14), random), diameter * random.uniform(0.7, 2), shape, random)
+    places = _scatter(shape, int(random.integers(0, 14)), random)
+    decoys = _shapes(places, diameter * random.uniform(0.7, 2), shape, random)
     decoys *= free & ~pools
     density = _paint(density, decoys, _decoy_colour(tissue, random), per_um, random)
     centres = np.concatenate([_packed(pools, diameter, random), _strays(shape, diameter, random)])
