@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shapely.geometry.base import BaseGeometry
 
@@ -66,6 +66,7 @@ class Differential:
     sections: int  # pictures of the case that are left out, since they were counted as sections
     by_field: tuple[FieldCount, ...]  # without dropped ones
     fields_checked: int
+    fields_dropped: int
     partial: bool  # a model has counted only part of the fields
     without_particles: bool  # some fields were chosen on a smear where none was found
     preliminary: bool
@@ -102,10 +103,18 @@ def is_marrow(source: ReviewView | Case) -> bool:
     return holds_for(reviews) and holds_for(_smears(reviews))  # the first is quicker
 
 
+def differential_counts(review: ReviewView, area: BaseGeometry | None) -> Counts:
+    """The review's own classes, with the counts and percentages of a differential whose fields cover this area."""
+    counts, scheme = count_classes(review, area, whole_cells_only=True), conventions_of([review]).load_scheme()
+    classes = tuple(
+        replace(each, cell_class=replace(each.cell_class, counted=scheme.counts(each.cell_class)))
+        for each in counts.classes
+    )
+    return pooled([replace(counts, classes=classes)])
+
+
 def counted_cells(review: ReviewView, area: BaseGeometry | None) -> int:
-    """What the denominator would be if this were the area of the fields."""
-    counts = count_classes(review, area, whole_cells_only=True)
-    return _denominator(_by_kind([counts], conventions_of([review]).load_scheme()))
+    return differential_counts(review, area).denominator
 
 
 def differential_of(source: ReviewView | Case, conventions: Conventions | None = None) -> Differential:
@@ -134,6 +143,7 @@ def differential_of(source: ReviewView | Case, conventions: Conventions | None =
         sections=len(pictures) - len(reviews),
         by_field=tuple(_field_count(*each, scheme, len(reviews) > 1) for each in zip(fields, by_field, strict=True)),
         fields_checked=checked,
+        fields_dropped=len(fields_of(reviews)) - len(fields),
         partial=pooled(by_field).partial,
         without_particles=any(each.without_particles for each in fields),
         preliminary=preliminary,

@@ -80,6 +80,8 @@ def cautions(differential: Differential) -> list[str]:
         notes.append("Partly counted: the model has not covered all of the fields.")
     if differential.cut_by_edge:
         notes.append(f"Left out: {number_of(differential.cut_by_edge, 'cell')} cut by a picture’s edge.")
+    if differential.fields_dropped:
+        notes.append(f"Left out: {number_of(differential.fields_dropped, 'field')} that a person dropped.")
     if differential.left_out:
         notes.append(f"Left out: {number_of(differential.left_out, 'cell')} that regions exclude.")
     if differential.sections:

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import shapely
 
-from cellseg_desktop.analysis.count_wording import left_out_text
+from cellseg_desktop.analysis.count_wording import amount_text, left_out_text
 from cellseg_desktop.analysis.counts import MM2, ClassCount, Counts, count_classes
+from cellseg_desktop.analysis.differential import differential_counts, is_marrow
+from cellseg_desktop.analysis.fields import counted_area
+from cellseg_desktop.geometry.shapes import as_shape
 from cellseg_desktop.jobs.count import Area
 from cellseg_desktop.paths import replacing
 from cellseg_desktop.reports.cell_table import as_text
@@ -18,6 +21,10 @@ from cellseg_desktop.slides import PixelSize
 from cellseg_desktop.slides.formats import natural_order
 
 _MAX_PRINTED_SLIDES = 20
+_ON_SMEARS = (
+    "The percentages of marrow classes leave out cells cut by a picture's edge or outside the fields. "
+    "They are preliminary until a person has checked the differential in the window."
+)
 
 
 class Tally(NamedTuple):
@@ -26,11 +33,19 @@ class Tally(NamedTuple):
     counts: Counts
     pixel_size: PixelSize | None
     run: Run  # the last
+    differential: Counts | None  # for marrow classes: of the whole cells in the fields
 
     @classmethod
     def of(cls, review: Review, within: Area | None) -> "Tally":
-        counts = count_classes(review, within)
-        return cls(Path(review.slide.absolute), review.path, counts, review.pixel_size, review.runs[-1])
+        counts, differential = count_classes(review, within), None
+        if is_marrow(review):
+            limits = [as_shape(each) for each in (within, counted_area(review)) if each is not None]
+            differential = differential_counts(review, shapely.intersection_all(limits) if limits else None)
+        return cls(Path(review.slide.absolute), review.path, counts, review.pixel_size, review.runs[-1], differential)
+
+    def share_of(self, each: ClassCount) -> ClassCount:
+        """The count behind a class's percentage."""
+        return (self.differential and self.differential.named(each.name)) or each
 
 
 def earlier_tally(path: Path) -> Tally | None:
@@ -44,14 +59,16 @@ def earlier_tally(path: Path) -> Tally | None:
 
 def write_counts(path: Path, tallies: Sequence[Tally]) -> None:
     rows = []
-    for image, (_, review, counts, size, run), each in _rows(tallies):
+    for image, tally, each in _rows(tallies):
+        (_, review, counts, size, run, differential), share = tally, tally.share_of(each)
         area, density, in_mm2 = _number(counts.analysed_area), _number(each.density), counts.area_unit == MM2
         rows.append(
             {
                 "image": as_text(image),
                 "class": as_text(each.name),
                 "count": each.count,
-                "percent": _number(each.percent),
+                "percent": _number(share.percent),
+                "in_differential": share.count if differential else "",
                 "analysed_mm2": area if in_mm2 else "",
                 "per_mm2": density if in_mm2 else "",
                 "analysed_megapixels": "" if in_mm2 else area,
@@ -83,16 +100,19 @@ def print_counts(tallies: Sequence[Tally], skipped: int, others: int) -> None:
     table = Table(Column("Image", overflow="fold"), "Class", *numbers, box=None)
     shown = None
     for image, tally, each in _rows(tallies[:_MAX_PRINTED_SLIDES]):
+        percent = tally.share_of(each).percent
         table.add_row(
             "" if image == shown else image + " (partly counted)" * tally.counts.partial,
             each.name,
             f"{each.count:,}",
-            "" if each.percent is None else f"{each.percent:.1f}",
-            "" if each.density is None else f"{each.density:,.0f} per {tally.counts.area_unit}",
+            "" if percent is None else f"{percent:.1f}",
+            "" if each.density is None else f"{amount_text(each.density)} per {tally.counts.area_unit}",
         )
         shown = image
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(table)
+    if any(tally.differential for tally in tallies):
+        console.print(_ON_SMEARS)
     for tally in tallies[:_MAX_PRINTED_SLIDES]:
         if sentence := left_out_text(tally.counts):
             console.print(f"{tally.slide.name}: {sentence}")

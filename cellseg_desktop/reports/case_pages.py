@@ -48,8 +48,8 @@ def add_case(pages: Pages, case: CaseResult, pictures: CasePictures, cautions: S
     pages.cautions([*status, *cautions, *count_cautions([case])])
     if differential:
         _add_differential(pages, differential, case.counts.partial)
-        _add_views(pages, case, pictures)
         pages.add("signature")
+        _add_views(pages, case, pictures)
         _add_examples(pages, case.counts, pictures)
         _add_fields(pages, differential)
     else:

@@ -121,6 +121,7 @@ def test_only_fields_that_are_not_dropped_count_and_overlaps_count_once(smear):
     review.apply(fields_of([review])[2].drop())
     differential = differential_of(review)
     assert (differential.counted, differential.fields, differential.blasts.spread) == (15, 2, (50, 100))
+    assert "Left out: 1 field that a person dropped." in wording.cautions(differential)
     for field in fields_of([review]):
         review.apply(field.drop())
     assert (differential_of(review).counted, differential_of(review).preliminary) == (0, True)

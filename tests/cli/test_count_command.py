@@ -7,10 +7,12 @@ import pytest
 import shapely
 
 from cellseg_desktop import Review
+from cellseg_desktop.analysis.differential import differential_of
 from cellseg_desktop.cli.app import run
 from cellseg_desktop.review import NEW, Edit, Region
 from cellseg_desktop.review.edits import delete_cells
 from tests.support.counting import blob_model, drawn, lattice, saved
+from tests.support.smears import marrow_model
 
 
 @pytest.fixture
@@ -187,3 +189,18 @@ def test_a_count_on_the_cpu_imports_neither_torch_nor_qt_nor_dask_and_binds_no_s
     arguments = ["count", field(tmp_path / "a.tif"), "--model", "section", "--device", "cpu", "--out", tmp_path]
 
     assert subprocess.run([sys.executable, "-c", script, *arguments], check=False).returncode == 0
+
+
+def test_a_smears_percentages_are_those_of_its_differential(tmp_path, monkeypatch, capsys):
+    model, _ = marrow_model(tmp_path / "smear", monkeypatch)
+    picture = saved(tmp_path / "a.tif", drawn(200, 160, [*lattice(200, 160, 40, 5), (2, 20, 6), (2, 60, 6)]), 1)
+
+    assert run(["count", str(picture), "--model", str(model.folder), "--out", str(tmp_path)]) == 0
+
+    with (tmp_path / "counts.csv").open() as file, Review.open(tmp_path / "a.cellseg") as review:
+        rows, differential = {row["class"]: row for row in csv.DictReader(file)}, differential_of(review)
+    assert (differential.cut_by_edge, sum(int(row["count"]) for row in rows.values())) == (2, 14)
+    for each in differential.rows:
+        assert int(rows[each.name]["in_differential"]) == each.count
+        assert float(rows[each.name]["percent"] or 0) == pytest.approx(each.percent.value if each.percent else 0)
+    assert "preliminary" in capsys.readouterr().out
