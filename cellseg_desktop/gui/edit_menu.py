@@ -1,4 +1,4 @@
-"""Undo and redo."""
+"""Undo and redo, on the pages where their effect can be seen."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +18,7 @@ def install(window: MainWindow) -> None:
         partial(_with_wait_cursor, document.undo),
         "Ctrl+Z",
         "mdi6.undo",
-        enabled_when=lambda: document.case.undo_label is not None,
+        enabled_when=lambda: window.shows_panels and document.case.undo_label is not None,
         text_when=lambda: f"Undo {document.case.undo_label or ''}".strip(),
     )
     redo = Action(
@@ -26,7 +26,7 @@ def install(window: MainWindow) -> None:
         partial(_with_wait_cursor, document.redo),
         "Ctrl+Shift+Z; Ctrl+Y",
         "mdi6.redo",
-        enabled_when=lambda: document.case.redo_label is not None,
+        enabled_when=lambda: window.shows_panels and document.case.redo_label is not None,
         text_when=lambda: f"Redo {document.case.redo_label or ''}".strip(),
     )
     for action in window.add_actions("Edit", [undo, redo], toolbar=True):

@@ -291,3 +291,15 @@ def test_only_the_pictures_on_screen_are_decoded(empty_window, tmp_path):
     settle(empty_window)
     assert len(decoded) < 40
     assert page.summary.text() == "120 images  ·  120 new"
+
+
+def test_the_study_page_neither_undoes_nor_recounts_the_slide_behind_it(window, study, folder, method):
+    count_all(window)
+    open_path(window, folder / "m1.tif")
+    review = window.document.review
+    window.document.apply(confirm_cells(review.columns()))
+    press_keys(window, "Ctrl+3")
+    type_in(study, 1, "Group", "a slip")
+    press_keys(window, "Ctrl+Z")
+    assert not review.columns().predicted.any()
+    assert not any(window.action_list.named(name).isEnabled() for name in ("Count the slide", "Count 500 cells"))

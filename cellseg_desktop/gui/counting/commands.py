@@ -23,7 +23,7 @@ Area = Box | BaseGeometry | None
 
 def install(window: MainWindow) -> None:
     commands, counter, document = CountCommands(window), window.counter, window.document
-    counting = partial(Action, enabled_when=lambda: counter.can_start)
+    counting = partial(Action, enabled_when=lambda: counter.can_start and window.shows_panels)
     on_slide = partial(Action, enabled_when=lambda: counter.can_start and window.view.isVisible())
     whole, view, rectangle, *_ = window.add_actions(
         "Count",

@@ -25,7 +25,7 @@ def install(window: MainWindow) -> None:
         counting.start()
 
     cases = Cases(window, count)
-    when_idle = partial(Action, enabled_when=lambda: counting.can_start)
+    when_idle = partial(Action, enabled_when=lambda: counting.can_start and window.shows_panels)
     count_action, draw_field, look_over, conventions = window.add_actions(
         "Count",
         [
