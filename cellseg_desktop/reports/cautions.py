@@ -17,6 +17,7 @@ def file_cautions(report: Report) -> Iterator[str]:
     if report.repeats:
         pairs = [f"{path.name} (as in {kept.name})" for path, kept in report.repeats]
         yield f"Left out, so that no picture counts twice: {listed(pairs)}."
+    yield from _about("Left out, since not counted or not readable", [path.name for path in report.uncounted])
     absent = [path.name for path in report.absent]
     yield from _about("Only part of a case is reported. Not included, though of the same case", absent)
 

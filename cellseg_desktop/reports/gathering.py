@@ -32,6 +32,7 @@ class Report:
     made: datetime
     software: str
     in_use: Mapping[Path, Review]
+    uncounted: tuple[Path, ...] = ()  # pictures of the study that have no count to report
 
     @contextmanager
     def review_at(self, path: Path) -> Iterator[Review]:

@@ -94,6 +94,7 @@ def test_the_report_button_on_the_study_page_covers_the_images_that_are_shown(em
     QTest.mouseClick(window.toolbar.widgetForAction(window.action_list.named("Report")), LEFT)
     rows = csv_table(save(window, dialog(window, ReportDialog), tmp_path / "r.csv"), "cases")
     assert [(row["case"], row["count"]) for row in rows[::2]] == [("rat 1.tif", "1"), ("rat 2.tif", "2")]
+    assert "not counted or not readable: rat not counted.tif" in (tmp_path / "r.csv").read_text(encoding="utf-8")
 
 
 def test_a_typed_case_id_brings_the_rest_of_that_case_into_the_report(window):

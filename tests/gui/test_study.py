@@ -140,7 +140,7 @@ def test_a_batch_counts_all_but_a_bad_file_and_a_copy_and_then_skips_them(window
     count_all(window)
     assert shown(study, "Cells") == shown(study, "blue cell") == [None, "9", "12", "15", None]
     assert window.statusBar().currentMessage() == "1 image counted. 2 counted before."
-    assert [path.stem for path in study.page.reviews_to_report()] == ["m1", "m2", "m10"]
+    assert [path.stem for path in study.page.reviews_to_report()[0]] == ["m1", "m2", "m10"]
 
 
 def test_corrections_show_in_the_study_and_survive_a_count_at_another_pixel_size(window, study, folder, method):
@@ -270,7 +270,7 @@ def test_a_report_waits_until_the_details_are_saved(study, folder):
     with pytest.raises(CellsegError, match="still being read or saved"):
         study.page.reviews_to_report()
     settle(study.parent())
-    assert study.page.reviews_to_report() == [folder / "m1.cellseg"]
+    assert study.page.reviews_to_report()[0] == [folder / "m1.cellseg"]
 
 
 def test_a_fault_of_ours_in_one_image_is_logged_and_the_others_are_read(window, study, monkeypatch):

@@ -22,7 +22,7 @@ def install(window: MainWindow) -> None:
     window.add_panel("Marrow", MarrowPanel(window), upper=True)
 
 
-def _lister(window: MainWindow) -> Callable[[], Sequence[Path]] | None:
+def _lister(window: MainWindow) -> Callable[[], tuple[Sequence[Path], Sequence[Path]]] | None:
     """A page with a `reviews_to_report` method says itself what a report is about."""
     return getattr(window.pages.currentWidget(), "reviews_to_report", None)
 
@@ -31,6 +31,6 @@ def _report(window: MainWindow) -> None:
     from cellseg_desktop.gui.reporting.dialog import open_report
 
     if listed := _lister(window):
-        open_report(window, listed())
+        open_report(window, *listed())
     else:
         open_report(window, [review.path for review in window.document.case.reviews])

@@ -1,6 +1,7 @@
 """A report's preview, with the buttons that save it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,18 +29,19 @@ _LETTER_COUNTRIES = QLocale.Country.UnitedStates, QLocale.Country.Canada, QLocal
 _SIDE_WIDTH, _PROGRESS_MS = 290, 200
 
 
-def open_report(window: MainWindow, paths: Sequence[Path]) -> None:
-    """Preview the report on these review files."""
+def open_report(window: MainWindow, paths: Sequence[Path], uncounted: Sequence[Path] = ()) -> None:
+    """Preview the report on these review files, which names the `uncounted` pictures as left out."""
     if paths:
-        ReportDialog(window, paths).open()
+        ReportDialog(window, paths, uncounted).open()
     else:
         window.notify("There is nothing to report on yet: count some slides first.")
 
 
 class ReportDialog(QDialog):
-    def __init__(self, window: MainWindow, paths: Sequence[Path]) -> None:
+    def __init__(self, window: MainWindow, paths: Sequence[Path], uncounted: Sequence[Path] = ()) -> None:
         super().__init__(window)
         self._window, self._paths, self._watch = window, list(paths), Watch()
+        self._uncounted = tuple(uncounted)
         self._made: tuple[Report, bytes] | None = None  # what the preview shows
         self._waiting_save: Path | None = None
         self.setWindowTitle("Report")
@@ -99,7 +101,7 @@ class ReportDialog(QDialog):
         self.preview.say("Making the report…")
 
         def make(watch: Watch) -> tuple[Report, bytes, tuple[list[QImage], int]]:
-            report = gather(self._paths, in_use, watch)
+            report = replace(gather(self._paths, in_use, watch), uncounted=self._uncounted)
             pdf = typeset(compose(report, watch), paper)
             return report, pdf, pages_of(pdf, ratio)
 

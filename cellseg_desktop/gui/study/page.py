@@ -68,13 +68,16 @@ class StudyPage(QWidget):
         """What is counted and reported. One selected image is only where the user happens to be."""
         return selected if len(selected := self.selected) > 1 else self.model.paths
 
-    def reviews_to_report(self) -> list[Path]:
+    def reviews_to_report(self) -> tuple[list[Path], list[Path]]:
+        """The reviews, and the pictures that have none to give."""
         if not self._folder.is_read or self._folder.unsaved:
             raise CellsegError(
                 "The folder is still being read or saved, so a report would lack part of it. Try again soon."
             )
         entries = self._folder.usable(self.scope)
-        return [entry.review for entry in entries if entry.review and (entry.case or entry.total is not None)]
+        reviews = {each.path: each.review for each in entries if each.review and (each.case or each.total is not None)}
+        copies = self._folder.overview.originals
+        return list(reviews.values()), [path for path in self.scope if path not in reviews and path not in copies]
 
     def add_buttons(self, *actions: tuple[QAction, str, str]) -> None:
         """Each with its text, or none to follow the action's, and its role."""
