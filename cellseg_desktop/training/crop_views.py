@@ -51,13 +51,14 @@ class CropViews:
     def draw(self, chosen: Tensor) -> Tensor:
         """One random view of each chosen crop: (N, CROP_PX, CROP_PX, 3), from 0 to 255."""
         variation = Variation(*self._variations[chosen].T[..., None, None, None])  # type: ignore[arg-type]
+        strength = self._between(0, 2.2, len(chosen)).clamp(max=1)  # some views stay near the cell's own look
         layers = self._layers[chosen].contiguous().float()
         layers[:, :3] = _density(layers[:, :3])
-        layers = functional.grid_sample(layers, self._warp(chosen, variation), align_corners=False)
+        layers = functional.grid_sample(layers, self._warp(chosen, variation, strength), align_corners=False)
         density, cell, nucleus = layers[:, :3], layers[:, 3:4], _blurred(layers[:, 4:], 3)
-        density = self._restained(density, cell, nucleus, chosen, variation)
-        soft = _blurred(density, 3)
-        density = torch.lerp(soft, density, self._between(0.1, variation.sharpest, len(chosen)))
+        changed = self._restained(density, cell, nucleus, chosen, variation)
+        changed = torch.lerp(_blurred(changed, 3), changed, self._between(0.1, variation.sharpest, len(chosen)))
+        density = torch.lerp(density, changed, strength)
         density, shown = self._with_new_rim(density, cell)
         light = ((GLASS_LEVEL + _FLARE) * torch.exp(-density) - _FLARE).clamp(0, 255) / 255
         light = recolour(light, COLOUR, light.new_full((len(light), 3), GLASS_LEVEL / 255))
@@ -71,10 +72,11 @@ class CropViews:
         colour = (_density(layers[:, :3].float()) * nucleus).sum((2, 3)) / area
         return torch.cat([colour.clamp(min=0.15), (self._grid * nucleus).sum((2, 3)) / area, (area / pi).sqrt()], 1)
 
-    def _warp(self, chosen: Tensor, variation: Variation) -> Tensor:
+    def _warp(self, chosen: Tensor, variation: Variation, strength: Tensor) -> Tensor:
         """Turn, mirror, zoom and bend each cell, and thin its cytoplasm around a nucleus that keeps its size."""
         count = len(chosen)
         angle, zoom = self._between(0, 2 * pi, count), self._between(variation.smallest, variation.largest, count)
+        zoom = torch.lerp(self._between(0.92, 1.08, count), zoom, strength)
         aspect, mirror = self._between(-0.1, 0.1, count).exp(), self._between(-1, 1, count).sign()
         x, y = (self._grid + 1.3 * self._waves(count, 2, 4) + self._noise(count, 2)).split(1, 1)
         x, y = x * aspect * mirror / zoom, y / aspect / zoom

@@ -15,6 +15,7 @@ FIELD_PX = 256
 _CANVAS_MARGIN = 48  # cropped off at the end, so that the field's edge cuts cells
 _PLACES_TRIED = 12
 _SMALLEST_CELL_PX = 300
+_RED_CELL_DENSITY = np.array([0.7, 1.0, 0.85], np.float32)
 
 
 def whole_cells(sample: Sample) -> list[Sample]:
@@ -40,14 +41,19 @@ def crowded_field(background: Sample, pieces: Sequence[Sample], random: np.rando
 
 
 def _canvas(background: Sample, random: np.random.Generator) -> Sample:
-    """A part of the background, often with its red cells as dark as in a thick smear."""
+    """A part of the background, often with its red cells piled up as in a thick smear."""
     top, left = random.integers(0, np.maximum(np.array(background.labels.shape) - FIELD_PX, 0) + 1)
     part = background.cropped(slice(top, top + FIELD_PX), slice(left, left + FIELD_PX))
     glass = glass_colour(part.rgb)
-    depth = max(1.0, random.uniform(0.4, 2.4)) * np.exp(random.normal(0, 0.06, 3))
     ignore = np.zeros(part.labels.shape, bool) if part.ignore is None else part.ignore
     between_cells = cv2.blur(((part.labels == 0) & ~ignore).astype(np.float32), (3, 3))[..., None]
-    rgb = _as_bytes(glass * np.minimum(part.rgb / glass, 1.03) ** (1 + between_cells * (depth - 1)))
+    density = np.log(glass / np.maximum(part.rgb, 8), dtype=np.float32)
+    red_cells = (density - np.quantile(density[::4, ::4], 0.2, axis=(0, 1))).clip(0) * between_cells
+    piled = random.uniform(0, 1.2) * red_cells + (random.random() < 0.5) * red_cells[::-1, ::-1] * between_cells
+    if random.random() < 0.45:
+        piled = 0.3 * piled + _red_cell_sheet(part.labels.shape, random) * between_cells
+    piled += random.random() * (piled.mean(2, keepdims=True) - piled)  # piles turn grey or brown
+    rgb = _as_bytes(glass * np.exp(-density - (random.random() < 0.75) * piled * np.exp(random.normal(0, 0.12, 3))))
     padding = [(_CANVAS_MARGIN, _CANVAS_MARGIN)] * 2
     return Sample(
         background.name,
@@ -57,6 +63,14 @@ def _canvas(background: Sample, random: np.random.Generator) -> Sample:
         ignore=np.pad(ignore, padding),
         nuclei=None if part.nuclei is None else np.pad(part.nuclei, padding),
     )
+
+
+def _red_cell_sheet(shape: tuple[int, ...], random: np.random.Generator) -> NDArray[np.float32]:
+    """The optical density of red cells that have run together, in clumps with no borders between them."""
+    layers = np.zeros(shape, np.float32)
+    for x, y in random.uniform((0, 0), shape[::-1], (random.integers(15, 110), 2)).astype(int).tolist():
+        layers += cv2.circle(np.zeros(shape, np.float32), (x, y), int(random.integers(12, 21)), 1, -1)
+    return cv2.GaussianBlur(layers**0.25, (0, 0), 1.5)[..., None] * _RED_CELL_DENSITY * random.uniform(0.3, 1.1)
 
 
 def _reshaped(piece: Sample, um_per_px: float, random: np.random.Generator) -> Sample:

@@ -1,6 +1,5 @@
-"""Training the cell classifier: from named crops, from its own names for others, and from a teacher."""
+"""Training the cell classifier: from named crops, and from its own names for others."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,7 @@ from cellseg_desktop.training.crop_views import CropViews
 from cellseg_desktop.training.loop import Run, fit
 
 _SMOOTHING = 0.05
-_TEACHER_SHARE, _TEACHER_TEMPERATURE = 0.8, 2.0
 _HEAD_RATE = 1e-3
-_LAYER_DECAY = 0.85  # of the learning rate, for each transformer block further from the head
 _BATCH = 256
 
 
@@ -34,45 +31,24 @@ class Lesson(NamedTuple):
 def pretrained_classifier(spec: dict, weights: str) -> CellClassifier:
     """A classifier whose backbone starts from timm's weights of this tag, which timm downloads."""
     network = CellClassifier(**spec)
-    options = {"img_size": spec["img_size"]} if "img_size" in spec else {}
-    pretrained = timm.create_model(f"{spec['backbone']}.{weights}", pretrained=True, num_classes=0, **options)
-    stored = pretrained.state_dict()
-    network.backbone.load_state_dict({name: stored[name] for name in network.backbone.state_dict()})
+    pretrained = timm.create_model(f"{spec['backbone']}.{weights}", pretrained=True, num_classes=0)
+    network.backbone.load_state_dict(pretrained.state_dict())
     return network
 
 
-def train_classifier(
-    network: CellClassifier,
-    views: CropViews,
-    lesson: Lesson,
-    run: Run,
-    learning_rate: float,
-    teacher: CellClassifier | None = None,
-) -> None:
-    """Fit the network to the lesson and, where there is one, to a trained teacher's answers for the same views."""
+def train_classifier(network: CellClassifier, views: CropViews, lesson: Lesson, run: Run, learning_rate: float) -> None:
     chances, weights, shifts = (torch.tensor(values, dtype=torch.float32, device=run.device) for values in lesson)
     draws = weights.cumsum(0) / weights.sum()
-    blocks = len(getattr(network.backbone, "blocks", ())) if hasattr(network.backbone, "pos_embed") else 0
 
     def batch_loss(batch_size: int) -> Tensor:
         chosen = torch.searchsorted(draws, torch.rand(batch_size, device=run.device)).clamp(max=len(draws) - 1)
         rgb = views.draw(chosen)
         with run.mixed_precision():
             logits = network(rgb)[0].float()
-        loss = functional.cross_entropy(logits + shifts[chosen], chances[chosen], label_smoothing=_SMOOTHING)
-        if teacher is None:
-            return loss
-        with run.mixed_precision(), torch.no_grad():
-            taught = (teacher(rgb)[0].float() / _TEACHER_TEMPERATURE).softmax(1)
-        mismatch = functional.cross_entropy(logits / _TEACHER_TEMPERATURE, taught) * _TEACHER_TEMPERATURE**2
-        return torch.lerp(loss, mismatch, _TEACHER_SHARE)
+        return functional.cross_entropy(logits + shifts[chosen], chances[chosen], label_smoothing=_SMOOTHING)
 
     def rate_factor(name: str) -> float:
-        if name.startswith("head."):
-            return _HEAD_RATE / learning_rate
-        block = re.match(r"backbone\.blocks\.(\d+)", name)
-        depth = int(block[1]) + 1 if block else blocks * name.startswith("backbone.norm")
-        return _LAYER_DECAY ** max(blocks - depth, 0)
+        return _HEAD_RATE / learning_rate if name.startswith("head.") else 1.0
 
     if run.device.type == "cpu":  # there, the gradients of depthwise filters take over a third of each step
         for layer in network.modules():

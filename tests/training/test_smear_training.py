@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,10 +9,13 @@ from scipy.special import softmax
 from cellseg_desktop.errors import FileError
 from cellseg_desktop.segmentation.cell_crops import GLASS_LEVEL
 from cellseg_desktop.segmentation.classifier import CellClassifier
+from cellseg_desktop.segmentation.model_folder import find_model
+from cellseg_desktop.segmentation.weights import load_network
 from cellseg_desktop.training.crop_views import CropViews, Variation
-from cellseg_desktop.training.crops import central_cell, crops_of, nameable_cells, pictures_of
+from cellseg_desktop.training.crops import Crop, central_cell, crops_of, nameable_cells, pictures_of
 from cellseg_desktop.training.crowding import crowded_field, whole_cells
 from cellseg_desktop.training.loop import Run
+from cellseg_desktop.training.metrics import compare_labels
 from cellseg_desktop.training.naming import (
     Lesson,
     adjust_head,
@@ -20,7 +25,9 @@ from cellseg_desktop.training.naming import (
     train_classifier,
 )
 from cellseg_desktop.training.nuclei import nuclei_by_colour
-from cellseg_desktop.training.recipes.smear_classes import read_named
+from cellseg_desktop.training.recipes.smear_classes import BLOOD, MARROW, NAMES, lesson_for, read_named
+from cellseg_desktop.training.recipes.smear_outlines import SEPARATION, UM_PER_PX
+from cellseg_desktop.training.self_labelling import outlined_where_sure
 from tests.support.drawn_smears import drawn_smear
 
 CPU = torch.device("cpu")
@@ -75,15 +82,13 @@ def test_squeezing_thins_the_cytoplasm_and_leaves_clear_glass_around():
     assert (plain[:, 0, 0] == GLASS_LEVEL).all()
 
 
-def test_a_student_learns_the_classes_from_its_teacher():
-    crops, run = small_and_large_crops(), Run(1, CPU, steps=25).stage("classifier", 1)
-    views = CropViews(crops, [Variation()] * 2, CPU)
-    teacher, student = (CellClassifier("test_convnext", classes=2, size=32) for _ in range(2))
+def test_the_classifier_learns_to_tell_small_cells_from_large_ones():
+    crops, run = small_and_large_crops(), Run(1, CPU, steps=15).stage("classifier", 1)
+    network, lesson = CellClassifier("test_convnext", classes=2), Lesson(np.eye(2), np.ones(2), np.zeros((2, 2)))
 
-    train_classifier(teacher, views, Lesson(np.eye(2), np.ones(2), np.zeros((2, 2))), run, 2e-3)
-    train_classifier(student, views, Lesson(np.full((2, 2), 0.5), np.ones(2), np.zeros((2, 2))), run, 2e-3, teacher)
+    train_classifier(network, CropViews(crops, [Variation()] * 2, CPU), lesson, run, 2e-3)
 
-    assert softmax(predict_logits(student, pictures_of(crops), run), axis=1).diagonal().min() > 0.6
+    assert softmax(predict_logits(network, pictures_of(crops), run), axis=1).diagonal().min() > 0.6
 
 
 def test_unnamed_cells_get_a_class_that_the_network_never_ranks_first():
@@ -118,3 +123,25 @@ def test_an_unknown_class_is_refused_with_the_name_of_its_table(tmp_path):
 
     with pytest.raises(FileError, match=r"classes\.csv.*unicorn"):
         read_named(tmp_path)
+
+
+def test_unnamed_crops_are_taught_only_once_a_network_has_named_them():
+    small, large = small_and_large_crops()
+    crops = [replace(small, source=BLOOD)] * 9 + [replace(large, source=BLOOD), Crop(large.layers, MARROW)]
+    namer, run = CellClassifier("test_convnext", classes=len(NAMES)).eval(), Run(1, CPU)
+
+    first, later = lesson_for(crops, None, run), lesson_for(crops, namer, run)
+
+    assert first.weights[-1] == 0 < later.weights[-1]
+    assert later.targets[-1].sum() == pytest.approx(1)
+    assert first.weights[9] == pytest.approx(3 * first.weights[0])  # the rare class is drawn more often
+    assert np.isfinite(first.offsets).all()
+
+
+def test_a_network_labels_a_picture_for_itself_with_the_cells_that_it_is_sure_of():
+    smear, network = drawn_smear([(70, 70, 30, 20), (170, 170, 34, 22)]), load_network(find_model("smear"), "outlines")
+
+    labelled = outlined_where_sure(replace(smear, labels=0 * smear.labels), network, UM_PER_PX, SEPARATION)
+
+    assert compare_labels(smear.labels, labelled.labels).scores["f1"] == 1
+    assert not labelled.ignore[labelled.labels > 0].any()

@@ -1,4 +1,4 @@
-"""The `smear` model: an outline network that labels more pictures for itself, then a distilled classifier."""
+"""The `smear` model: an outline network that labels more pictures for itself, then a classifier that does too."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +16,7 @@ from cellseg_desktop.training.recipes.smear_outlines import SEGPC, SEPARATION, U
 from cellseg_desktop.training.samples import Sample, in_parallel
 from cellseg_desktop.training.self_labelling import outlined, outlined_where_sure
 
+FIRST_OUTLINES, LATER_OUTLINES, CLASSIFIER = 0.08, (0.1, 0.14), 0.68  # shares of the time
 OUTLINED_EVERY = {MARROW: 2, BLOOD: 4}
 CARD = Card(
     name="smear",
@@ -24,10 +25,10 @@ CARD = Card(
     specimen="smear",
     classes=CLASSES,
     um_per_px=UM_PER_PX,
-    cell_diameter_px=30.0,
+    cell_diameter_px=33.0,
     networks={
         "outlines": {"architecture": "fast"} | smear_outlines.NETWORK,
-        "classifier": {"architecture": "classifier"} | smear_classes.STUDENT.spec,
+        "classifier": {"architecture": "classifier"} | smear_classes.NETWORK,
     },
     settings={"separation": SEPARATION._asdict()},
     data=(
@@ -37,7 +38,7 @@ CARD = Card(
         "KRD-WBC (CC BY 4.0)",
         "BCISC (Apache-2.0)",
         "Chula-RBC-12, Naruenatthanaset et al. (MIT)",
-        "Pretrained weights: ConvNeXt-Atto from timm, and DINOv2 from Meta AI as its teacher (both Apache-2.0)",
+        "Pretrained weights: ConvNeXt-Atto from timm, trained on ImageNet (Apache-2.0)",
     ),
     notes=(
         "Classes are suggestions until a person has confirmed them.",
@@ -56,15 +57,18 @@ def train(data: Path, out: Path, run: Run) -> Model:
     """`data` holds the outlined sets of `smear_outlines`, and the named sets of `smear_classes`."""
     sets, validation = smear_outlines.read_sets(data, run.seed)
     pictures = smear_classes.read_named(data / MARROW) + smear_classes.read_named(data / BLOOD)
-    stage, network = run.stage("first-outlines", 0.08), FastNetwork(**smear_outlines.NETWORK)
+    stage, network = run.stage("outlines-1", FIRST_OUTLINES), FastNetwork(**smear_outlines.NETWORK)
     smear_outlines.train_network(network, sets, stage)
-    smear_outlines.train_network(network, sets, run.stage("outlines", 0.27), model_labelled(pictures, network))
+    for number, share in enumerate(LATER_OUTLINES, start=2):
+        stage = replace(run, seed=run.seed + number).stage(f"outlines-{number}", share)
+        smear_outlines.train_network(network, sets, stage, model_labelled(pictures, network))
     scores = {f"{name}, held out": validate(network, s, UM_PER_PX, SEPARATION) for name, s in validation.items() if s}
 
     pictures = [item._replace(sample=outlined(item.sample, network, UM_PER_PX, SEPARATION)) for item in pictures]
     found = in_parallel(smear_classes.named_crops, pictures)
     found += in_parallel(smear_classes.segpc_crops, sets[SEGPC] + validation[SEGPC])
-    classifier = smear_classes.train_network([crop for crops in found for crop in crops], run.stage("classes", 0.65))
+    stage = run.stage("classifier", CLASSIFIER)
+    classifier = smear_classes.train_network([crop for crops in found for crop in crops], stage)
     return save_model(out, replace(CARD, scores=scores), {"outlines": network, "classifier": classifier})
 
 

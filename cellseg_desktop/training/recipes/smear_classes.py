@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,22 +62,12 @@ NAMES = [entry.name for entry in CLASSES]
 MARROW_MIX, _NEIGHBOUR_MIX, _SEGPC_MIX = np.array([row[2:] for row in _TABLE], float).T
 UNNAMED_MIXES = {MARROW: _NEIGHBOUR_MIX, SEGPC: _SEGPC_MIX}
 UNNAMED_SHARES = {MARROW: 0.04, SEGPC: 0.13}  # of the draws, against 1 for the named crops
-SOURCE_OFFSET = 1.0
+SOURCE_OFFSET = 0.75  # at 1, a class is never marked down for being rare in a crop's source
 _FEW_CELLS = 30
-
-
-class Backbone(NamedTuple):
-    spec: dict
-    weights: str  # timm's tag
-    learning_rate: float
-
-
-TEACHER = Backbone(
-    {"backbone": "vit_small_patch14_dinov2", "classes": len(NAMES), "size": 168, "img_size": 168}, "lvd142m", 1e-4
-)
-STUDENT = Backbone({"backbone": "convnext_atto", "classes": len(NAMES), "size": 112}, "d2_in1k", 5e-4)
-TEACHER_ROUNDS = (0.12, 0.15, 0.18)  # shares of the time; the student has the rest
-MIX_STRENGTH = 1.0
+NETWORK: dict = {"backbone": "convnext_atto", "classes": len(NAMES)}
+PRETRAINED_WEIGHTS, LEARNING_RATE = "d2_in1k", 5e-4
+ROUNDS = (0.14, 0.14, 0.18, 0.54)  # shares of the time
+MIX_STRENGTH = 1.0  # how far the answers lean to MARROW_MIX
 
 
 class Named(NamedTuple):
@@ -122,18 +113,16 @@ def segpc_crops(field: Sample) -> list[Crop]:
 
 
 def train_network(crops: Sequence[Crop], run: Run) -> CellClassifier:
-    """A large teacher learns in rounds, naming the unnamed crops anew for each, and then teaches the student."""
+    """The network learns in rounds. After each, it names the unnamed crops for the next."""
     training, held_out = split_crops(crops, run.seed)
     views = CropViews(training, [variation_of(crop) for crop in training], run.device)
-    teacher = pretrained_classifier(TEACHER.spec, TEACHER.weights)
-    for number, share in enumerate(TEACHER_ROUNDS):
-        lesson = lesson_for(training, teacher if number else None, run)
-        train_classifier(teacher, views, lesson, run.stage(f"teacher-{number + 1}", share), TEACHER.learning_rate)
-    stage = run.stage("classifier", 1 - sum(TEACHER_ROUNDS))
-    student = pretrained_classifier(STUDENT.spec, STUDENT.weights)
-    train_classifier(student, views, lesson_for(training, teacher, run), stage, STUDENT.learning_rate, teacher)
-    calibrate(student, held_out, run)
-    return student
+    network = pretrained_classifier(NETWORK, PRETRAINED_WEIGHTS)
+    for number, share in enumerate(ROUNDS):
+        lesson = lesson_for(training, network if number else None, run)
+        stage = replace(run, seed=run.seed + number).stage(f"classifier-{number + 1}", share)
+        train_classifier(network, views, lesson, stage, LEARNING_RATE)
+    calibrate(network, held_out, run)
+    return network
 
 
 def calibrate(network: CellClassifier, held_out: Sequence[Crop], run: Run) -> None:
@@ -175,12 +164,14 @@ def lesson_for(crops: Sequence[Crop], namer: CellClassifier | None, run: Run) ->
     if namer is not None:
         for source, mix in UNNAMED_MIXES.items():
             pool = [index for index in np.flatnonzero(~named & (sources == source)) if is_compact(crops[index])]
+            if not pool:
+                continue
             logits = predict_logits(namer, pictures_of([crops[index] for index in pool]), run, turns=2)
             targets[pool] = names_in_proportion(logits, mix)
             sureness = targets[pool].max(1) ** 2
             weights[pool] = sureness / sureness.sum() * UNNAMED_SHARES[source]
     offsets = np.zeros_like(targets)
-    for source in set(sources):
+    for source in set(sources[weights > 0]):
         own = sources == source
         offsets[own] = SOURCE_OFFSET * np.log(np.average(targets[own], 0, weights[own]) + 0.005)
     return Lesson(targets, weights, offsets)

@@ -27,7 +27,7 @@ from cellseg_desktop.training.samples import (
 
 UM_PER_PX = 0.38
 NETWORK: dict = {"widths": (32, 64, 96, 128), "down": (1, 2, 3, 4), "up": (2, 2, 2), "nucleus": True}
-SEPARATION = Separation(prominence=0.15, min_area=60.0, min_confidence=0.75)
+SEPARATION = Separation(prominence=0.15, min_area=100.0, min_confidence=0.85)  # smaller things are platelets
 AUGMENTATION = Augmentation(
     size=96, zoom=0.4, stretch=0.15, colour=ColourChange(density=0.55, mixing=0.14, saturation=0.5, cast=0.16)
 )
@@ -72,7 +72,7 @@ def train_network(network: FastNetwork, sets: Sets, run: Run, model_labelled: Se
 
     count = min(CROWDED_FIELDS, len(pieces))
     samples += weighted(in_parallel(crowded, range(count)), CROWDED_SHARE) + weighted(model_labelled, 0.2)
-    train_outlines(network, FieldSource(samples, UM_PER_PX, AUGMENTATION, run.device), run)
+    train_outlines(network, FieldSource(samples, UM_PER_PX, AUGMENTATION, run.device), run, learning_rate=2e-3)
 
 
 def _read_segpc(folder: Path) -> list[Sample]:
