@@ -28,24 +28,6 @@ def label_loss(maps: Tensor, fields: Fields, layout: MapLayout) -> Tensor:
     return loss
 
 
-def teacher_loss(maps: Tensor, taught: Tensor, layout: MapLayout) -> Tensor:
-    """Against a larger network's maps, which are steadier than the labels and also cover the ignored pixels."""
-    maps, taught = maps.float(), taught.float()
-    in_cell = taught[:, FOREGROUND].sigmoid()
-    loss = (
-        2 * _entropy(maps[:, FOREGROUND], in_cell).mean()
-        + 2 * _mean(_entropy(maps[:, DEPTH], taught[:, DEPTH].sigmoid()), in_cell + 0.2)
-        + _mean((maps[:, _OFFSETS] - taught[:, _OFFSETS]).abs().mean(1), in_cell)
-    )
-    if layout.classes > 1:
-        chances = _class_logits(taught, layout).softmax(1)
-        loss = loss + 0.5 * _mean(-(chances * _class_logits(maps, layout).log_softmax(1)).sum(1), in_cell)
-    if layout.nucleus:
-        nucleus = layout.nucleus_map
-        loss = loss + 0.5 * _mean(_entropy(maps[:, nucleus], taught[:, nucleus].sigmoid()), in_cell)
-    return loss
-
-
 def dice_loss(chances: Tensor, target: Tensor) -> Tensor:
     return 1 - (2 * (chances * target).sum() + 1) / (chances.sum() + target.sum() + 1)
 

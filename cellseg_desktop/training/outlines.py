@@ -13,32 +13,24 @@ from cellseg_desktop.segmentation.network import FastNetwork
 from cellseg_desktop.segmentation.watershed import Separated, Separation, separate_cells
 from cellseg_desktop.training.fields import FieldSource
 from cellseg_desktop.training.loop import Run, fit
-from cellseg_desktop.training.losses import label_loss, teacher_loss
+from cellseg_desktop.training.losses import label_loss
 from cellseg_desktop.training.metrics import compare_labels, outline_scores
 from cellseg_desktop.training.samples import Sample, resized
-
-_TEACHER_SHARE = 0.6
 
 
 def train_outlines(
     network: FastNetwork,
     source: FieldSource,
     run: Run,
-    teacher: FastNetwork | None = None,
     learning_rate: float = 4e-3,
 ) -> None:
-    """Fit the network to the source's labels and, where there is one, to a trained teacher's maps."""
+    """Fit the network to the source's labels."""
 
     def batch_loss(batch_size: int) -> Tensor:
         fields = source.draw(batch_size)
         with run.mixed_precision():
             maps = network(fields.rgb)
-        loss = label_loss(maps, fields, network.layout)
-        if teacher is None:
-            return loss
-        with run.mixed_precision(), torch.no_grad():
-            taught = teacher(fields.rgb)
-        return torch.lerp(loss, teacher_loss(maps, taught, network.layout), _TEACHER_SHARE)
+        return label_loss(maps, fields, network.layout)
 
     batch_size = 8 if run.device.type == "cpu" else 64
     fit(network, batch_loss, run, batch_size=batch_size, learning_rate=learning_rate, orthogonal=True)

@@ -70,7 +70,7 @@ def test_scores_of_one_hit_one_miss_and_one_extra_cell():
 def test_the_section_recipe_makes_a_model_and_never_replaces_one(tmp_path, monkeypatch, capsys):
     for name in section.SHARES:
         write_set(tmp_path / name, [drawn_sample(seed, size=128, radius=14) for seed in range(2)])
-    for network in (section.TEACHER, section.STUDENT, section.CARD.networks["outlines"]):
+    for network in (section.NETWORK, section.CARD.networks["outlines"]):
         for key, value in TINY.items():
             monkeypatch.setitem(network, key, value)
     monkeypatch.setattr(section, "PASTED_FIELDS", 4)

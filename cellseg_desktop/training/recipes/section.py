@@ -1,4 +1,4 @@
-"""The `section` model: a wide network learns from the labels, then teaches the slim one that ships."""
+"""The `section` model: nuclei from three public sets, and red cells drawn into them."""
 
 import csv
 from dataclasses import replace
@@ -21,10 +21,9 @@ DATA_UM_PER_PX = 0.25
 SHARES = {"monuseg-train": 0.5, "nuinsseg": 0.4, "tnbc": 0.1}
 HELD_OUT = 0.05
 RED_CELL_POINTS = Path(__file__).with_name("red_cell_points.csv")
-PASTED_FIELDS, PASTED_SHARE, PASTED_SIZE = 900, 0.3, 512
-TEACHER: dict = {"widths": (48, 96, 160, 256), "down": (2, 3, 4, 4), "up": (2, 3, 2), "classes": 2}
-STUDENT: dict = {"widths": (16, 32, 64, 96), "down": (1, 2, 2, 3), "up": (1, 2, 1), "classes": 2}
-SEPARATION = Separation()
+PASTED_FIELDS, PASTED_SHARE, PASTED_SIZE = 560, 0.3, 512
+NETWORK: dict = {"widths": (16, 32, 64, 96), "down": (1, 2, 2, 3), "up": (1, 2, 1), "classes": 2}
+SEPARATION = Separation(threshold=0.45, prominence=0.2, min_area=20, min_confidence=0.73)  # chosen on held-out data
 CARD = Card(
     name="section",
     description="Nuclei (blue cells) and erythrocytes (red cells) in H&E sections.",
@@ -32,14 +31,15 @@ CARD = Card(
     specimen="section",
     classes=(ModelClass("blue cell", "#00b4ff"), ModelClass("red cell", "#ffb000")),
     um_per_px=0.5,
-    cell_diameter_px=13.0,
-    networks={"outlines": {"architecture": "fast"} | STUDENT},
+    cell_diameter_px=14.5,
+    networks={"outlines": {"architecture": "fast"} | NETWORK},
     settings={"separation": SEPARATION._asdict()},
     data=(
         "NuInsSeg, Mahbod et al. (CC BY 4.0)",
         "TNBC, Naylor et al. (CC BY 4.0)",
         "MoNuSeg training set, Kumar et al. (CC BY-NC-SA 4.0)",
     ),
+    command="cellseg train DATA/sections --recipe section --out section --minutes 90",
     notes=(
         "The red cell class is model-labelled: it was learned from drawn red cells pasted into real tissue, and "
         "from about 40 real ones that were found and outlined by colour. No person outlined any.",
@@ -52,17 +52,15 @@ CARD = Card(
 def train(data: Path, out: Path, run: Run) -> Model:
     """`data` holds the sets of SHARES, each with images/ and labels/."""
     training, validation = read_sets(data, run.seed)
-    source = FieldSource(with_made_samples(training, run.seed), CARD.um_per_px, Augmentation(), run.device)
-    stage, teacher = run.stage("teacher", 0.45), FastNetwork(**TEACHER)
-    train_outlines(teacher, source, stage, learning_rate=2e-3)
-    stage, student = run.stage("student", 0.55), FastNetwork(**STUDENT)
-    train_outlines(student, source, stage, teacher, learning_rate=3e-3)
+    source = FieldSource(with_made_samples(training, run.seed), CARD.um_per_px, Augmentation(size=128), run.device)
+    stage, network = run.stage("outlines", 1), FastNetwork(**NETWORK)
+    train_outlines(network, source, stage, learning_rate=2.5e-3)
     scores = {
-        f"{name}, held out": validate(student, samples, CARD.um_per_px, SEPARATION, only=0)
+        f"{name}, held out": validate(network, samples, CARD.um_per_px, SEPARATION, only=0)
         for name, samples in validation.items()
         if samples
     }
-    return save_model(out, replace(CARD, scores=scores), {"outlines": student})
+    return save_model(out, replace(CARD, scores=scores), {"outlines": network})
 
 
 def read_sets(data: Path, seed: int) -> tuple[list[Sample], dict[str, list[Sample]]]:
