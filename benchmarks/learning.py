@@ -148,7 +148,7 @@ def speed(data: Path, work: Path) -> None:
     from cellseg_desktop.jobs.count_job import CountJob
 
     for model, folder, um_per_px, across in (
-        ("section", "sections/monuseg-train", SECTION_UM, 3),
+        ("section", "sections/monuseg-train", SECTION_UM, 4),
         ("smear", "smears/marrow-cells-train", SMEAR_UM, 45),
     ):
         pictures = [cv2.imread(path) for path in sorted((data / folder / "images").iterdir())[: across**2]]

@@ -20,7 +20,7 @@ from cellseg_desktop.training.refitting import Seen, refit
 
 LEARNED_DETAIL = "learned_classes"
 _LABEL = "Learn classes"
-_MOST_EXAMPLES, _MOST_OTHERS = 300, 3000  # of each class, and in all
+_MOST_EXAMPLES, _MOST_OTHERS = 300, 8000  # of each class, and in all
 _CELLS_AT_ONCE = 8000
 
 

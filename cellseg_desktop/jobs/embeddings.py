@@ -11,8 +11,7 @@ from cellseg_desktop.review import Cells, Review
 from cellseg_desktop.segmentation.model_folder import Model
 from cellseg_desktop.training.refitting import Seen
 
-_CELLS_A_TASK = 400
-_NEIGHBOURHOOD = 512  # working pixels: the cells of one task lie together
+_NEIGHBOURHOOD = 512  # working pixels: each task takes the cells of one such square, which it reads once
 
 
 class Embedder:
@@ -28,11 +27,13 @@ class Embedder:
         """For one or more cells with outlines."""
         model, answers = self._model, []
         downsample = working_scale(review.pixel_size, model, lambda: stored_estimate(review, model)).downsample
-        order = np.lexsort((cells.centres // (_NEIGHBOURHOOD * downsample)).T)
+        squares = cells.centres // (_NEIGHBOURHOOD * downsample)
+        order = np.lexsort(squares.T)
+        starts = np.flatnonzero(np.diff(squares[order], axis=0).any(1)) + 1
         with review.open_slide() as slide:
             futures = [
                 self._submit(tasks.classify, slide, model, self._device, downsample, cells.outlines.take(part))
-                for part in np.split(order, range(_CELLS_A_TASK, len(order), _CELLS_A_TASK))
+                for part in np.split(order, starts)
             ]
             try:
                 for future in futures:
