@@ -32,7 +32,8 @@ def with_real_red_cells(sample: Sample, points: Sequence[tuple[int, int]]) -> Sa
         pieces = cv2.connectedComponents(_opened(near & (redness > edge) & (labels == 0), per_um), connectivity=4)[1]
         labels[(pieces == pieces[y, x]) & (pieces > 0)] = len(classes)
         classes = np.append(classes, RED_CELL)
-    alike = _opened(free & (redness > 0.85 * min(redness[y, x] for x, y in points)), 1.5 * per_um)
+    least = max(0.85 * min(redness[y, x] for x, y in points), np.percentile(redness, 97))
+    alike = _opened(free & (redness > least), 1.5 * per_um)
     ignore = (cv2.dilate(alike, _disc(2 * per_um)) > 0) & (labels == 0)
     rims = cv2.dilate((free & (labels > 0)).view(np.uint8), _disc(2 * per_um)) > 0
     return replace(sample, labels=labels, classes=classes, ignore=ignore & ~rims)
@@ -102,7 +103,8 @@ def _eosin_colour(density: NDArray, labels: NDArray) -> NDArray[np.float32]:
 def _red_colour(tissue: NDArray, random: np.random.Generator) -> NDArray:
     """Denser in green than the tissue, and passing more red: from orange-red to crimson."""
     red = min(tissue[0] * random.uniform(0.5, 1.4), 0.9) + random.uniform(0, 0.28)
-    green = red + max((tissue[1] - tissue[0]) * random.uniform(1.2, 1.7), random.uniform(0.5, 1.3))
+    contrast = random.random() ** 2  # real ones are more often faint than vivid
+    green = red + max((tissue[1] - tissue[0]) * (1.15 + 0.55 * contrast), 0.45 + 0.85 * contrast)
     return np.array([red, green, red + (green - red) * random.uniform(0.4, 0.9)])
 
 
@@ -126,7 +128,7 @@ def _paint(density: NDArray, cells: NDArray, colour: NDArray, per_um: float, ran
     colours = (colour * np.exp(random.normal(0, 0.03, (count, 3)))).astype(np.float32)
     rim = random.uniform(0, 0.35) * (random.random() < 0.5) * np.exp(-inward / 0.4)
     bodies = colours[cells] * thickness[..., None] + rim[..., None]
-    focus = random.uniform(0.15, 0.5) * per_um
+    focus = (0.15 + 0.65 * random.random() ** 2) * per_um
     if random.random() < 0.35:
         halo = (cv2.dilate((cells > 0).view(np.uint8), _disc(random.uniform(0.7, 1.6) * per_um)) > 0) & (cells == 0)
         density = _blend(density, density * random.uniform(0.3, 0.8), halo, focus)

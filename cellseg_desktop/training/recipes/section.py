@@ -42,7 +42,7 @@ CARD = Card(
     command="cellseg train DATA/sections --recipe section --out section --minutes 90",
     notes=(
         "The red cell class is model-labelled: it was learned from drawn red cells pasted into real tissue, and "
-        "from about 40 real ones that were found and outlined by colour. No person outlined any.",
+        "from about 60 real ones that were found and outlined by colour. No person outlined any.",
         "No bone marrow was in the training data.",
     ),
     licence="CC BY-NC-SA 4.0: for non-commercial use only",
@@ -94,14 +94,14 @@ def with_made_samples(samples: list[Sample], seed: int) -> list[Sample]:
             return replace(with_brown_stain(field, random), weight=1)
         field = _with_giant_nucleus(field, random) if index % 4 == 0 else field
         light = glass_colour(field.rgb) / 255
-        for pick in random.permutation(len(pieces))[: 15 if index % 4 == 1 else 0]:
+        for pick in random.permutation(len(pieces))[: 25 * (index % 2)]:
             lit = replace(pieces[pick], rgb=(pieces[pick].rgb * light).astype(np.uint8))
             field = _with_piece(field, lit, random, rim=2.5)
         return replace(field if index % 8 < 2 else with_red_cells(field, random), weight=1)
 
     copies = weighted(in_parallel(made, range(PASTED_FIELDS)), PASTED_SHARE)
     return (
-        weighted(samples, 1 - PASTED_SHARE) + copies + weighted(surroundings, 0.03) + weighted(_blank_glass(seed), 0.01)
+        weighted(samples, 1 - PASTED_SHARE) + copies + weighted(surroundings, 0.06) + weighted(_blank_glass(seed), 0.01)
     )
 
 
