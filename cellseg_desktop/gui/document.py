@@ -172,12 +172,15 @@ class Document(QObject):
 
     def _deselect_the_gone(self) -> None:
         review, ids = self.review, self.selection
+
+        def keep(left: NDArray[np.int64]) -> None:
+            if self.selection is ids:
+                self.select(left)
+
         if len(ids) <= _MOST_CHECKED_AT_ONCE:
-            self.select(review.columns_with(ids).ids)
+            keep(review.columns_with(ids).ids)
         else:
-            self.run(
-                lambda: review.columns_with(ids).ids, lambda left: self.selection is ids and self.select(left), key=self
-            )
+            self.run(lambda: review.columns_with(ids).ids, keep, key=self)
 
     def _reverse(self, reverse: Callable[[], None], stacks: Iterable[Sequence[Entry]]) -> None:
         if self.saving:  # A held key would otherwise raise a message.

@@ -26,5 +26,5 @@ class MapLayout(NamedTuple):
         return self.class_maps.stop
 
     @property
-    def count(self) -> int:
+    def total(self) -> int:
         return self.class_maps.stop + self.nucleus

@@ -34,7 +34,7 @@ class FastNetwork(nn.Module):
         )
         self.narrow = nn.ModuleList(_convolution(coarse, fine, 1) for fine, coarse in pairwise(widths))
         self.decoder = nn.ModuleList(_residuals(width, count) for width, count in zip(widths[:-1], up, strict=True))
-        self.head = nn.Conv2d(widths[0], 4 * self.layout.count, 1)
+        self.head = nn.Conv2d(widths[0], 4 * self.layout.total, 1)
 
     def forward(self, rgb: Tensor) -> Tensor:
         features = rgb.permute(0, 3, 1, 2).to(self.head.weight.dtype) * (1 / 64) - 2.5

@@ -7,4 +7,4 @@ from cellseg_desktop.segmentation.watershed import Separation, separate_cells
 
 if __name__ == "__main__":
     layout = MapLayout(classes=2, nucleus=True)
-    separate_cells(np.ones((layout.count, 8, 8), np.float32), layout, Separation())
+    separate_cells(np.ones((layout.total, 8, 8), np.float32), layout, Separation())

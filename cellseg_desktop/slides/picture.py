@@ -40,9 +40,10 @@ def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:
         _check_whole(image, stream.fileno(), stream.tell(), file.size)
         # Asked for its EXIF data, Pillow would decode a whole PNG.
         exif = Image.Image.getexif(image)
-        level = banded_level(image, file) or whole_level(image, file)
-        if image.width * image.height <= _DECODED_AT_OPEN:
-            level = _decoded(level)
+        if (level := banded_level(image, file)) is None:
+            level = whole_level(image, file)
+            if image.width * image.height <= _DECODED_AT_OPEN:
+                level = _decoded(level)
         dpi, orientation = image.info.get("dpi"), exif.get(ExifTags.Base.Orientation, 1)
         tags = (ExifTags.Base.Make, ExifTags.Base.Model, ExifTags.Base.Software, ExifTags.Base.DateTime)
         is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"

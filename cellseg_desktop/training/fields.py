@@ -58,8 +58,7 @@ class FieldSource:
         packed = in_parallel(lambda sample: _pack(sample, um_per_px), samples)
         self.augmentation, self.device = augmentation, device
         self._pixels, self._codes, self._cells = (
-            torch.cat([torch.from_numpy(sample[column]).to(device) for sample in packed])
-            for column in range(3)
+            torch.cat([torch.from_numpy(sample[column]).to(device) for sample in packed]) for column in range(3)
         )
         self._facts = torch.tensor([sample.facts for sample in packed], dtype=torch.float32, device=device)
         lengths = torch.tensor([(len(sample.codes), len(sample.cells)) for sample in packed], device=device)
