@@ -55,9 +55,14 @@ class SmearMethod(SectionMethod):
         for first in range(0, len(boxes), _BATCH):
             batch = enumerate(boxes[first : first + _BATCH], start=first)
             crops = [isolate_cell(scaled.read(box)[0], mask_in(box, outlines, index)) for index, box in batch]
-            answers.append(self._classifier(np.stack(crops)))
+            answers.append(self._two_looks(np.stack(crops)))
         logits, embeddings = (np.concatenate(parts) for parts in zip(*answers, strict=True))
         return logits, embeddings
+
+    def _two_looks(self, crops: NDArray[np.uint8]) -> list[NDArray]:
+        """The mean of the answers for each crop and for its mirror image, which is right a little more often."""
+        mirrored = crops[:, ::-1, ::-1].swapaxes(1, 2)
+        return [(one + other) / 2 for one, other in zip(*map(self._classifier, (crops, mirrored)), strict=True)]
 
 
 def load(model: Model, device: Device) -> SmearMethod:

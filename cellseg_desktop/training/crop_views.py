@@ -50,7 +50,7 @@ class CropViews:
 
     def draw(self, chosen: Tensor) -> Tensor:
         """One random view of each chosen crop: (N, CROP_PX, CROP_PX, 3), from 0 to 255."""
-        variation = Variation(*self._variations[chosen].T[..., None, None, None])  # type: ignore[arg-type]
+        variation = Variation(*self._variations[chosen].T[..., None, None, None])
         strength = self._between(0, 2.2, len(chosen)).clamp(max=1)  # some views stay near the cell's own look
         layers = self._layers[chosen].contiguous().float()
         layers[:, :3] = _density(layers[:, :3])

@@ -53,6 +53,7 @@ def central_cell(labels: NDArray) -> int | None:
 
 def nameable_cells(sample: Sample) -> list[int]:
     """The cells that show most of a nucleus."""
+    assert sample.nuclei is not None
     nuclei, count = sample.labels * sample.nuclei, sample.labels.max() + 1
     areas = np.bincount(nuclei.ravel(), minlength=count)
     inner = nuclei[1:-1, 1:-1]  # an outline may stop a pixel short of the edge

@@ -37,7 +37,7 @@ def crowded_field(background: Sample, pieces: Sequence[Sample], random: np.rando
             field = pasted(field, piece, *place, rim=random.uniform(1.1, 1.5))
     kept = slice(_CANVAS_MARGIN, -_CANVAS_MARGIN)
     field = field.cropped(kept, kept)
-    return replace(field, rgb=cv2.GaussianBlur(field.rgb, (3, 3), 0.5), weight=1.0)
+    return replace(field, rgb=_as_bytes(cv2.GaussianBlur(field.rgb, (3, 3), 0.5)), weight=1.0)
 
 
 def _canvas(background: Sample, random: np.random.Generator) -> Sample:
@@ -94,7 +94,7 @@ def _place_for(piece: Sample, labels: NDArray, random: np.random.Generator) -> t
         return None
     best, most = None, -1.0
     for y, x in random.integers(0, room, (_PLACES_TRIED, 2)):
-        covered = np.mean(labels[y : y + inside.shape[0], x : x + inside.shape[1]][inside] > 0)
+        covered = float(np.mean(labels[y : y + inside.shape[0], x : x + inside.shape[1]][inside] > 0))
         if most < covered < 0.16:
             best, most = (x, y), covered
     return best

@@ -65,7 +65,7 @@ def predict_logits(network: CellClassifier, pictures: NDArray, run: Run, turns: 
     for first in range(0, len(pictures), _BATCH):
         rgb = torch.from_numpy(pictures[first : first + _BATCH]).to(run.device)
         with run.mixed_precision():
-            parts.append(sum(network(rgb.rot90(turn, (1, 2)))[0].float() for turn in range(turns)) / turns)
+            parts.append(torch.stack([network(rgb.rot90(turn, (1, 2)))[0].float() for turn in range(turns)]).mean(0))
     return torch.cat(parts).cpu().numpy()
 
 

@@ -67,7 +67,7 @@ _FEW_CELLS = 30
 NETWORK: dict = {"backbone": "convnext_atto", "classes": len(NAMES)}
 PRETRAINED_WEIGHTS, LEARNING_RATE = "d2_in1k", 5e-4
 ROUNDS = (0.14, 0.14, 0.18, 0.54)  # shares of the time
-MIX_STRENGTH = 1.0  # how far the answers lean to MARROW_MIX
+MIX_STRENGTH = 1.35  # how far the answers lean to MARROW_MIX; over 1, since the offsets are under 1
 
 
 class Named(NamedTuple):
@@ -163,7 +163,9 @@ def lesson_for(crops: Sequence[Crop], namer: CellClassifier | None, run: Run) ->
     weights /= weights.sum()
     if namer is not None:
         for source, mix in UNNAMED_MIXES.items():
-            pool = [index for index in np.flatnonzero(~named & (sources == source)) if is_compact(crops[index])]
+            pool = [
+                index for index in np.flatnonzero(~named & (sources == source)).tolist() if is_compact(crops[index])
+            ]
             if not pool:
                 continue
             logits = predict_logits(namer, pictures_of([crops[index] for index in pool]), run, turns=2)
