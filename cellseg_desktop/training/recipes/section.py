@@ -23,7 +23,7 @@ HELD_OUT = 0.05
 RED_CELL_POINTS = Path(__file__).with_name("red_cell_points.csv")
 PASTED_FIELDS, PASTED_SHARE, PASTED_SIZE = 560, 0.3, 512
 NETWORK: dict = {"widths": (16, 32, 64, 96), "down": (1, 2, 2, 3), "up": (1, 2, 1), "classes": 2}
-SEPARATION = Separation(threshold=0.45, prominence=0.2, min_area=20, min_confidence=0.73)  # chosen on held-out data
+SEPARATION = Separation(threshold=0.4, prominence=0.2, min_area=20, min_confidence=0.68)  # chosen on held-out data
 CARD = Card(
     name="section",
     description="Nuclei (blue cells) and erythrocytes (red cells) in H&E sections.",
