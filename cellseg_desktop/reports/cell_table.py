@@ -37,7 +37,7 @@ class CellTable:
         names = {each.id: self._guarded(each.name) for each in review.classes}
         states = {state.value: state.name.lower() for state in State}
         return {
-            "image": [self._guarded(review.slide.name)] * len(cells),
+            "image": [self._guarded(review.slide.label)] * len(cells),
             "id": review.uuids_of(cells),
             "label": self._labels.of(cells).tolist(),
             "class": [names[class_id] for class_id in cells.class_ids.tolist()],

@@ -34,6 +34,11 @@ class SlideLink:
         )
 
     @property
+    def label(self) -> str:
+        """The name as text that any file can hold: on Linux, a file's name need not be valid UTF-8."""
+        return self.name.encode(errors="replace").decode()
+
+    @property
     def box(self) -> Box:
         return Box(0, 0, self.width, self.height)
 

@@ -21,7 +21,7 @@ from cellseg_desktop.segmentation.tiling import ALIGNMENT, aligned
 
 _MARGIN_CELLS = 1.5  # a window reaches this many usual cell diameters past its tile
 # A narrow margin changes a few borderline cells along each seam. Small tiles have too many seams to afford that.
-_SMALL_TILE, _WIDE_MARGIN = 768, 64
+_SMALL_TILE, _WIDE_MARGIN = 768, 96
 _EDGE = 6  # working pixels: an outline this near a window's edge may be cut or bent by it
 
 

@@ -8,6 +8,7 @@ from cellseg_desktop.geometry import Box
 MAX_SIDE = 1_000_000
 MAX_PIXELS = 500_000 * 500_000
 MAX_PLANES = 10_000
+MAX_XML_DEPTH = 64
 MAX_SAMPLES = 256
 MAX_TILE_PIXELS = 8192 * 8192
 MAX_WHOLE_PIXELS = 1_000_000_000  # of a picture that can only be decoded in one piece

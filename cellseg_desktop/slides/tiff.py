@@ -4,10 +4,12 @@ import logging
 import re
 from contextlib import suppress
 from dataclasses import replace
+from io import StringIO
 from itertools import islice
 from math import log2, prod
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -70,10 +72,19 @@ def _check_structure(tiff: TiffFile) -> None:
     faults.check_size(first.imagewidth, first.imagelength)
     if "<!ENTITY" in first.description:
         raise UnusableError("its description defines XML entities, which no scanner writes and which are not expanded")
+    _check_nesting(first.description)
     faults.check_limit(planes_claimed_in(first.description), faults.MAX_PLANES, "planes")
     with suppress(IndexError):
         tiff.pages[faults.MAX_PLANES]
         raise UnusableError(f"it has more than the limit of {faults.MAX_PLANES:,} pages")
+
+
+def _check_nesting(description: str) -> None:
+    depth = 0
+    with suppress(ElementTree.ParseError):  # most descriptions are not XML
+        for event, _ in ElementTree.iterparse(StringIO(description), ("start", "end")):
+            depth += 1 if event == "start" else -1
+            faults.check_limit(depth, faults.MAX_XML_DEPTH, "levels of XML in its description")
 
 
 def _scenes_of(tiff: TiffFile) -> list[_Scene]:

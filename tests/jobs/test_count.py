@@ -173,7 +173,7 @@ def test_a_cancelled_count_keeps_its_tiles_and_the_next_goes_on_from_them(grid, 
 
     assert review.cell_count == 225
     assert not count_classes(review).partial
-    assert method.pixels_seen <= 6 * 256**2
+    assert method.pixels_seen <= 6 * 320**2  # the six tiles that were left, with their margins
 
 
 def test_a_failure_midway_is_returned_and_the_finished_tiles_stay(grid, blobs):

@@ -1,5 +1,6 @@
 import csv
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -94,3 +95,13 @@ def test_an_export_that_stops_leaves_the_earlier_one(review, tmp_path, ending):
     assert files_in(tmp_path) == before
     export_review(review, tmp_path / f"x{ending}")
     assert files_in(tmp_path) != before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only Unicode names")
+@pytest.mark.parametrize("name", EXPORT_FORMATS)
+def test_a_slide_whose_name_is_not_utf8_is_exported(tmp_path, name):
+    path = write_picture(tmp_path / "x.png", tissue(200, 100)).rename(tmp_path / "caf\udce9.png")
+    with open_slide(path) as slide, new_review(tmp_path / "x.cellseg", slide) as review:
+        draw(review, square_cells([(20, 20)], size=20))
+        export_review(review, out := tmp_path / f"out{EXPORT_FORMATS[name].ending}", name)
+    assert out.exists()

@@ -153,3 +153,9 @@ def test_a_scrambled_header_opens_or_is_refused_in_words(sound_files, which, cha
     path.write_bytes(data)
     with suppress(FileError), open_slide(path) as slide:
         assert slide.read_marked(Box(0, 0, 50, 40), 1.5)[0].shape == (40, 50, 3)
+
+
+def test_absurdly_nested_xml_in_a_description_is_refused(tmp_path):
+    description = "<OME>" + "<a>" * 1000 + "</a>" * 1000 + "</OME>"
+    tifffile.imwrite(tmp_path / "a.ome.tif", tissue(64, 64), description=description, metadata=None)
+    assert "levels of XML" in refusal_of(tmp_path / "a.ome.tif")

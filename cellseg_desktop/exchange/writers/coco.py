@@ -19,11 +19,11 @@ from cellseg_desktop.review import ReviewView
 def write_coco(review: ReviewView, path: Path, on_progress: OnProgress) -> None:
     numbers = {class_id: number for number, class_id in enumerate(review.contents.classes, 1)}
     head = {
-        "info": {"description": f"Cells of {review.slide.name}"},
+        "info": {"description": f"Cells of {review.slide.label}"},
         "images": [
             {
                 "id": 1,
-                "file_name": review.slide.name,
+                "file_name": review.slide.label,
                 "width": review.slide.box.width,
                 "height": review.slide.box.height,
             }

@@ -26,7 +26,7 @@ def write_crops(review: ReviewView, slide: Slide, folder: Path, on_progress: OnP
     names = dict(
         zip((each.id for each in review.classes), folder_names(each.name for each in review.classes), strict=True)
     )
-    [stem] = folder_names([Path(review.slide.name).stem])
+    [stem] = folder_names([Path(review.slide.label).stem])
     point_side = _POINT_SIDE_UM / size.um_per_px if (size := review.pixel_size) else _POINT_SIDE_PX
     folder.mkdir()
     written: list[str] = []
