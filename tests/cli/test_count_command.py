@@ -145,7 +145,8 @@ def test_an_interrupted_batch_goes_on_within_the_slide_and_is_marked_until_then(
     assert count(small, wide, *options) == 0
 
     assert [(row["count"], row["partial"]) for row in blue_rows(tmp_path)] == [("9", "0"), ("189", "0")]
-    assert 0 < blobs[1].pixels_seen < 2 * 2048 * 128 - 150_000
+    whole = (16 * 320 - 2 * 96) * 128  # sixteen tiles, with their margins
+    assert 0 < blobs[1].pixels_seen < whole - 150_000
 
 
 def test_a_damaged_review_is_reported_and_left_as_it_is(tmp_path, count, capsys):
