@@ -65,17 +65,20 @@ class _Census(NamedTuple):
 _censuses: WeakKeyDictionary[Patch, _Census] = WeakKeyDictionary()
 
 
-def _has_discs(review: ReviewView, area: BaseGeometry) -> bool:
-    """Whether some of the area was last counted for one class."""
-    if not any(SHARE_OF in run.settings for run in review.runs):
-        return False
-    ground = review.contents.ground
-    inside, crossed = split_by_shape([key for key, patch in ground.items() if len(patch.nucleated)], area)
-    return bool(inside) or any(holds(area, ground[key].nucleated[:, :2]).any() for key in crossed)
+def _was_searched(review: ReviewView, area: BaseGeometry) -> bool:
+    """Whether some of the area was last counted for one class. It may have no disc, as when all its cells are odd."""
+    runs = review.runs
+    first = next((index for index, run in enumerate(runs) if SHARE_OF in run.settings), len(runs))
+    for run in reversed(runs[first:]):
+        if SHARE_OF not in run.settings:
+            area -= run.covered
+        elif (area & run.covered).area > 1:
+            return True
+    return False
 
 
 def share_in(review: ReviewView, scope: BaseGeometry) -> Share | None:
-    if not (_has_discs(review, scope) and (sought := _sought_class(review))):
+    if not (_was_searched(review, scope) and (sought := _sought_class(review))):
         return None
     tally = _tally(review, scope, sought)
     return Share.of(sought.name, int(tally[sought.id]), int(tally.sum()))
@@ -84,7 +87,7 @@ def share_in(review: ReviewView, scope: BaseGeometry) -> Share | None:
 def has_unnamed_cells(review: ReviewView, area: BaseGeometry | None) -> bool:
     """Whether a count for one class has left too many of the area's other cells without a class for a differential."""
     scope = as_shape(review.slide.box if area is None else area)
-    if not _has_discs(review, scope):
+    if not _was_searched(review, scope):
         return False
     if not (sought := _sought_class(review)):
         return True
@@ -105,7 +108,7 @@ def _tally(review: ReviewView, scope: BaseGeometry, sought: CellClass) -> NDArra
         [_census(contents, key, search) for key in keys] for keys in split_by_shape(contents.ground, scope)
     )
     class_ids = [each.class_ids for each in inside] + [each.class_ids[holds(scope, each.centres)] for each in crossed]
-    tally = np.bincount(np.concatenate(class_ids), minlength=max(contents.classes) + 1)
+    tally = np.bincount(np.concatenate([np.zeros(0, int), *class_ids]), minlength=max(contents.classes) + 1)
     tally[[each.id for each in review.classes if not each.counted and each != sought]] = 0
     return tally
 

@@ -1,5 +1,6 @@
 """Points in shapes, and shapes of boxes."""
 
+from collections.abc import Iterable
 from copy import copy
 
 import numpy as np
@@ -30,3 +31,7 @@ def ellipse(left: float, top: float, right: float, bottom: float) -> shapely.Pol
     angles = np.linspace(0, 2 * np.pi, 360, endpoint=False)
     x, y = (1 + np.cos(angles)) / 2, (1 + np.sin(angles)) / 2
     return shapely.Polygon(np.column_stack([left + x * (right - left), top + y * (bottom - top)]))
+
+
+def union_of_boxes(boxes: Iterable[Box]) -> BaseGeometry:
+    return shapely.union_all([shapely.Polygon(), *map(as_shape, boxes)])

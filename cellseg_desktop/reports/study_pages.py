@@ -109,8 +109,8 @@ def _add_counts(pages: Pages, cases: Sequence[CaseResult]) -> None:
             [text_column("Case", 2.4), text_column("Group", 1.4), number_column("Images", 0.9), *COUNT_COLUMNS], rows
         )
         for case in cases:
-            if case.counts.share:
-                pages.note(f"{case.name}: {share_sentence(case.counts)}")
+            if sentence := share_sentence(case.counts):
+                pages.note(f"{case.name}: {sentence}")
 
 
 def _add_marrow_areas(pages: Pages, cases: Sequence[CaseResult]) -> None:

@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.discs import NO_DISCS
 from cellseg_desktop.geometry.mend import only_areas
-from cellseg_desktop.geometry.shapes import as_shape, holds
+from cellseg_desktop.geometry.shapes import as_shape, holds, union_of_boxes
 from cellseg_desktop.review import shelf
 from cellseg_desktop.review.cells import CellColumns, Cells, State
 from cellseg_desktop.review.classes import CellClass
@@ -73,7 +73,7 @@ def add_tile(
         raise ValueError("the class ids of predictions must come from `run.class_ids`")
     run = draft.contents.runs[run_id]
     tiles = run.tiles if area.is_empty else (*run.tiles, Box.around(*area.bounds))
-    readable = only_areas([area & as_shape(draft.contents.slide.box)])[0] - _union(damaged)
+    readable = only_areas([area & as_shape(draft.contents.slide.box)])[0] - union_of_boxes(damaged)
     tissue = only_areas([analysed & readable])[0]
     found = _unclaimed(draft.contents, found)
     _replace_predictions(draft, run, readable, found)
@@ -88,7 +88,7 @@ def complete_run(draft: Draft, run_id: int) -> None:
     """What the count passed over as blank glass loses the predictions of earlier counts too."""
     run = draft.contents.runs[run_id]
     if len(draft.contents.runs) > 1:
-        glass = run.area - _union([*run.tiles, *run.damaged])
+        glass = run.area - union_of_boxes([*run.tiles, *run.damaged])
         _replace_predictions(draft, run, glass, Cells.empty())
         draft.contents.ground |= overlaid(draft.contents.ground, glass, shapely.Polygon(), NO_DISCS)
     draft.contents.runs[run_id] = replace(run, complete=True)
@@ -129,7 +129,7 @@ def _predictions_in(contents: Contents, run: Run, area: BaseGeometry) -> CellCol
     own = inside.run_ids == run.id
     if own.any():
         # A neighbouring tile's cell may have its centre a hair over the seam; only a place counted twice is replaced.
-        own &= ~holds(_union([tile for tile in run.tiles if tile.intersection(box).area]), inside.centres)
+        own &= ~holds(union_of_boxes([tile for tile in run.tiles if tile.intersection(box).area]), inside.centres)
     return inside.take(~own)
 
 
@@ -146,7 +146,3 @@ def _twins_across_edge(contents: Contents, run: Run, area: BaseGeometry, found: 
 
     earlier = contents.cells.cells(contents.cells.keys_near(box), outside)
     return earlier.columns.take(np.unique(same_cells(found, earlier)[1]))
-
-
-def _union(boxes: Sequence[Box]) -> BaseGeometry:
-    return shapely.union_all([shapely.Polygon(), *map(as_shape, boxes)])

@@ -7,6 +7,8 @@ from typing import Any
 from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Box
+from cellseg_desktop.geometry.mend import only_areas
+from cellseg_desktop.geometry.shapes import union_of_boxes
 
 SHARE_OF = "share_of"  # in the settings of a count that noted all nucleated cells: the one class that it looked for
 
@@ -24,6 +26,14 @@ class Run:
     analysed_area: float = 0  # tissue, in square pixels
     tiles: tuple[Box, ...] = ()  # done so far
     damaged: tuple[Box, ...] = ()
+
+    @property
+    def covered(self) -> BaseGeometry:
+        """Where its predictions have taken the place of earlier ones."""
+        if self.complete and not self.area.is_empty:
+            return self.area - union_of_boxes(self.damaged)
+        done = union_of_boxes(self.tiles) - union_of_boxes(self.damaged)
+        return done if self.area.is_empty else only_areas([done & self.area])[0]
 
     def repeats(self, other: "Run") -> bool:
         """Whether both ask the same model for the same thing."""

@@ -172,6 +172,15 @@ def test_a_case_pools_both_numbers(review, tmp_path):
         assert count_classes(Case([review, other])).classes[0].percent == 32
 
 
+@pytest.mark.parametrize(("plasma_cells", "pooled"), [(3, (7, 23)), (0, (4, 20))])
+def test_a_picture_in_which_the_second_model_found_nothing_stays_in_its_case(review, tmp_path, plasma_cells, pooled):
+    with empty_review(tmp_path / "other.cellseg") as other:
+        count_plasma_cells(other, NUCLEATED[:plasma_cells], NUCLEATED[:0])
+        assert fraction(other) == (plasma_cells, plasma_cells)
+        assert fraction(Case([review, other])) == pooled
+    assert cellseg(["report", str(other.path), "--out", str(tmp_path / "report.pdf")]) == 0
+
+
 def test_a_model_of_one_class_without_nucleated_cells_gives_no_percentage(tmp_path):
     with empty_review(tmp_path / "blood.cellseg") as review:
         run = review.begin_run("unsupervised", "hash", {}, ["white cell"])
