@@ -104,12 +104,12 @@ class _Session:
         )
 
     def _stroke(self, what: str, key: str, start: Point, end: Point) -> None:
-        window, viewport = self.window, self.window.view.viewport()
+        window, view = self.window, self.window.view
         press_keys(window, key)
-        QTest.mousePress(viewport, LEFT, PLAIN, window.view.to_screen(*start).toPoint())
+        QTest.mousePress(view, LEFT, PLAIN, view.to_screen(*start).toPoint())
         for point in np.linspace(start, end, 20):
             hover(window, point)
-        self._time(what, partial(QTest.mouseRelease, viewport, LEFT, PLAIN, window.view.to_screen(*end).toPoint()))
+        self._time(what, partial(QTest.mouseRelease, view, LEFT, PLAIN, view.to_screen(*end).toPoint()))
 
     def _edit(self, cell: Cells) -> None:
         """Four edits: a split, a merge, a stroke and a trim."""

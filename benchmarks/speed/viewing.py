@@ -1,6 +1,7 @@
 """Panning and zooming the giant slide: bare, on a slow share, with cells, and while it is counted."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -17,10 +18,11 @@ from benchmarks.speed.driving import (
     open_copy,
     shown_window,
 )
-from benchmarks.speed.figures import GB, MS, Figure, Figures, S, across
+from benchmarks.speed.figures import GB, MS, PERCENT, Figure, Figures, S, across
 from benchmarks.speed.timing import gigabytes, sampled, seconds
 from benchmarks.speed.work import GIANT, Work
 from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.jobs.progress import Progress
 from cellseg_desktop.review import edits
 from cellseg_desktop.slides.files import SharedFile
 from tests.support.window import settle, wait_until
@@ -28,6 +30,7 @@ from tests.support.window import settle, wait_until
 ZOOMS = (64, 24, 8, 4, 2, 1, 0.5, 0.3, 0.2, 0.05)  # slide pixels to a screen pixel
 _SHARE_SECONDS, _REST_SECONDS = 0.03, 0.1
 _PAN_FRAMES, _ZOOM_FRAMES = 40, 20
+_PACE_FRAMES = 180
 
 
 def bare_slide(work: Work) -> Figures:
@@ -77,7 +80,11 @@ def while_counting(work: Work) -> Figures:
         settle(window)
         stall = longest_stall_ms(lambda: (window.counter.start("section"), wait_until(lambda: progress[-1].done > 8)))
         yield Figure("The longest stall as a count starts", stall, MS, at_most=50)
-        yield from _frame_figures("While counting, over all zooms", _tour(window, ZOOMS))
+        at_rest = _tiles_a_second(progress, partial(frame_times, _PACE_FRAMES * [lambda: None]))
+        frames: list[float] = []
+        moving = _tiles_a_second(progress, lambda: frames.extend(_tour(window, ZOOMS)))
+        yield from _frame_figures("While counting, over all zooms", frames)
+        yield Figure("The count's pace while the view moves, against at rest", 100 * moving / at_rest, PERCENT)
         if not window.counter.running:
             raise RuntimeError("the count ended too soon")
         cancel = seconds(lambda: (window.counter.cancel(), wait_until(lambda: not window.counter.running)))
@@ -98,6 +105,11 @@ def _tour(window: MainWindow, zooms: tuple[float, ...]) -> list[float]:
         time.sleep(_REST_SECONDS)
         frames += frame_times([QApplication.processEvents])
     return frames
+
+
+def _tiles_a_second(progress: list[Progress], meanwhile: Callable[[], object]) -> float:
+    done, taken = progress[-1].done, seconds(meanwhile)
+    return (progress[-1].done - done) / taken
 
 
 def _frame_figures(where: str, frames: list[float]) -> Figures:

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from cellseg_desktop.jobs.threads import stand_back
+
 T = TypeVar("T")
 
 
@@ -18,7 +20,7 @@ class Background(QObject):
 
     def __init__(self, parent: QObject, threads: int = 4) -> None:
         super().__init__(parent)
-        self._pool = ThreadPoolExecutor(threads)
+        self._pool = ThreadPoolExecutor(threads, initializer=stand_back)
         self._pending: set[Future] = set()
         self._running: set[object] = set()
         self._waiting: dict[object, Callable[[], None]] = {}

@@ -5,19 +5,22 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from cellseg_desktop.jobs.count import Area, Count, Settings
 from cellseg_desktop.jobs.progress import Outcome, Progress
 from cellseg_desktop.jobs.scales import Estimator, window_estimate
-from cellseg_desktop.jobs.threads import usual_threads
+from cellseg_desktop.jobs.threads import stand_back, usual_threads
 from cellseg_desktop.jobs.worker import shared_worker
 from cellseg_desktop.review import Review
 from cellseg_desktop.segmentation.model_folder import Model, find_model
 from cellseg_desktop.slides import Slide
 
-MOVING_SECONDS = 1.0  # after its last move, a view is likely to move again
+MOVING_SECONDS = 0.3  # after its last move, a view is likely to move again
+LONGEST_PAUSE_SECONDS = 0.5
+_VIEW_CORES = 2  # one for the frames, and one for their tiles
 
 
 class CountJob:
@@ -49,7 +52,7 @@ class CountJob:
         self._on_progress, self._on_finished = on_progress, on_finished
         self._cancelled: Future[None] = Future()
         self._sent: list[Future] = []
-        self._moving_until = 0.0
+        self._moving_until = self._last_sent_at = 0.0
         self._thread = threading.Thread(target=self._run, name="count", daemon=True)
         self.outcome: Outcome | None = None
 
@@ -66,7 +69,7 @@ class CountJob:
             self._cancelled.set_result(None)
 
     def set_focus(self, x: float, y: float) -> None:
-        """Count around here next. While the focus keeps moving, a core is left free to draw the view."""
+        """Count around here next. While the focus keeps moving, cores are left free to draw the view."""
         self._focus, self._moving_until = (x, y), time.monotonic() + MOVING_SECONDS
 
     def wait(self, timeout: float | None = None) -> Outcome | None:
@@ -74,6 +77,7 @@ class CountJob:
         return self.outcome
 
     def _run(self) -> None:
+        stand_back()
         try:
             self.outcome = self._count_with(find_model(self._model_name))
         except Exception as error:  # whatever it is, the window must hear that the count has ended
@@ -81,14 +85,19 @@ class CountJob:
         self._on_finished(self.outcome)
 
     def _submit(self, task: Callable[..., Any], slide: Slide, /, *arguments: Any) -> Future:
-        while True:
-            self._sent = [each for each in self._sent if not each.done()]
-            is_crowded = time.monotonic() < self._moving_until and len(self._sent) >= max(1, usual_threads() - 1)
-            if self._cancelled.done() or not is_crowded:
-                break
-            wait([*self._sent, self._cancelled], return_when=FIRST_COMPLETED)
+        while not self._cancelled.done() and (pause := self._pause()) > 0:
+            wait([*self._sent, self._cancelled], pause, FIRST_COMPLETED)
+        self._last_sent_at = time.monotonic()
         self._sent.append(shared_worker().submit(task, slide, *arguments))
         return self._sent[-1]
+
+    def _pause(self) -> float:
+        """How long the next task should wait for the view. Where that needs every core, the count only creeps on."""
+        self._sent = [each for each in self._sent if not each.done()]
+        if len(self._sent) < usual_threads() - _VIEW_CORES:
+            return 0
+        overdue = inf if self._sent else self._last_sent_at + LONGEST_PAUSE_SECONDS
+        return min(self._moving_until, overdue) - time.monotonic()
 
     def _count_with(self, model: Model) -> Outcome:
         def estimate(estimator: Estimator) -> float | None:

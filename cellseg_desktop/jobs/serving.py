@@ -10,7 +10,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 
 from cellseg_desktop.jobs.requests import perform
-from cellseg_desktop.jobs.threads import usual_threads
+from cellseg_desktop.jobs.threads import stand_back, usual_threads
 
 
 def serve(connection: Connection) -> None:
@@ -45,3 +45,4 @@ def lower_priority() -> None:
         psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
     else:
         os.nice(5)
+        stand_back()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,14 +36,18 @@ class CellLook:
     def dot(self) -> float:
         return max(self.fill, self.line * _DOT_OPACITY)
 
-    def coloured(self, codes: Codes) -> NDArray[np.uint8]:
-        """Premultiplied RGBA."""
-        palette = np.zeros((max(int(codes.max()), code_of(max(self.colours, default=0), DOT)) + 1, 4), np.uint8)
+    @cached_property
+    def palette(self) -> NDArray[np.uint8]:
+        """Premultiplied RGBA for each code. The last row is clear, and stands for all the codes past it."""
+        palette = np.zeros((code_of(max(self.colours, default=0), DOT) + 2, 4), np.uint8)
         opacities = np.array([self.fill, self.nucleus, self.line, self.dot])[:, None]
         for class_id, colour in self.colours.items():
             first = code_of(class_id, FILL)
             palette[first : first + _PARTS] = np.rint(opacities * [*bytes.fromhex(colour[1:]), 255])
-        return palette.view(np.uint32).ravel().take(codes).view(np.uint8).reshape(*codes.shape, 4)
+        return palette
+
+    def coloured(self, codes: Codes) -> NDArray[np.uint8]:
+        return self.palette.view(np.uint32).ravel().take(codes, mode="clip").view(np.uint8).reshape(*codes.shape, 4)
 
 
 def code_of(class_ids: NDArray | int, part: int) -> NDArray | int:
@@ -107,6 +112,7 @@ def _shifted(labels: NDArray, down: int, across: int) -> NDArray:
 
 
 def _near_edge(labels: NDArray, reach: int) -> NDArray[np.bool_]:
-    own = _shifted(labels, 0, 0)
-    steps = (0, reach), (0, -reach), (reach, 0), (-reach, 0)
-    return np.logical_or.reduce([own != _shifted(labels, *step) for step in steps])
+    own, is_near = _shifted(labels, 0, 0), np.zeros(np.subtract(labels.shape, 2 * _LINE_REACH), bool)
+    for step in (0, reach), (0, -reach), (reach, 0), (-reach, 0):
+        is_near |= own != _shifted(labels, *step)
+    return is_near

@@ -12,7 +12,9 @@ from cachetools import LRUCache, cached
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.slides.source import Pixels
 
-CACHE_BYTES = 192 << 20  # shared by every open slide
+# Shared by every open slide. A row of a count's tiles needs the same strips, so many more of those are kept.
+TILE_BYTES, STRIP_BYTES = 64 << 20, 192 << 20
+_WIDEST_TILE = 1024
 TILE = 256
 _SHARP_BELOW = 1.25  # a reduction smaller than this needs no smoothing first
 
@@ -22,7 +24,12 @@ class Patch(NamedTuple):
     damaged: frozenset[Box] = frozenset()  # in full-resolution pixels; may reach beyond the patch
 
 
-_tiles: LRUCache = LRUCache(CACHE_BYTES, getsizeof=lambda patch: max(patch.pixels.nbytes, 4096))
+def _bytes_of(patch: Patch) -> int:
+    return max(patch.pixels.nbytes, 4096)
+
+
+_tiles: LRUCache = LRUCache(TILE_BYTES, _bytes_of)
+_strips: LRUCache = LRUCache(STRIP_BYTES, _bytes_of)
 _tile_made = Condition()
 
 
@@ -34,7 +41,8 @@ class Raster:
         # A picture that comes in one piece is too costly to decode twice, so it stays until the slide goes.
         in_one_piece = tile_size[0] >= width and tile_size[1] >= height
         token = object()
-        self._tile = cached({} if in_one_piece else _tiles, key=lambda box: (token, box), condition=_tile_made)(make)
+        cache = {} if in_one_piece else _strips if tile_size[0] > _WIDEST_TILE else _tiles
+        self._tile = cached(cache, key=lambda box: (token, box), condition=_tile_made)(make)
 
     def read(self, box: Box) -> Patch:
         """A fresh array, white outside the picture."""

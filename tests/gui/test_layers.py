@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.gui.panels.layers import LayersPanel
+from cellseg_desktop.gui.view import backdrop
 from cellseg_desktop.review import NEW, Cells, Edit, Kind, Region, edits
 from cellseg_desktop.slides import open_slide
 from tests.support.reviews import BLUE, RED, predict, round_cells
@@ -38,6 +39,14 @@ def shows(window, point, colour):
     return colour_at(window, point) == pytest.approx(colour, abs=6)
 
 
+def _is_as_if_drawn_afresh(window):
+    kept = screen(window)
+    for _ in range(2):
+        window.layers.toggle("Image")
+        afresh = screen(window)
+    return np.abs(kept.astype(int) - afresh).max() <= 8
+
+
 def test_cells_are_drawn_in_their_class_colours(counted):
     assert shows(counted, HERE, BLUE_INK)
     assert shows(counted, THERE, RED_INK)
@@ -58,12 +67,8 @@ def test_a_panned_view_equals_one_drawn_afresh(counted):
     for step in ((37, -11), (-90.4, 60.7), (0, 25), (300, 0)):
         counted.view.pan(*step)
         QApplication.processEvents()
-    kept = screen(counted)
-    for _ in range(2):
-        counted.layers.toggle("Image")
-        afresh = screen(counted)
-    assert not np.array_equal(kept, before)
-    assert np.abs(kept.astype(int) - afresh).max() <= 8
+    assert not np.array_equal(screen(counted), before)
+    assert _is_as_if_drawn_afresh(counted)
 
 
 @pytest.mark.parametrize("factor", [0.7, 1.3, 2.5])
@@ -71,7 +76,7 @@ def test_a_zoom_shows_cells_in_their_places_and_ends_in_a_smooth_picture(counted
     counted.view.centre_on(*HERE, pixel=0.8)
     settle(counted)
     counted.view.zoom(factor, counted.view.to_screen(*THERE))
-    meanwhile = counted.view.viewport().grab().toImage()
+    meanwhile = counted.view.grab().toImage()
     for point, ink in ((HERE, BLUE_INK), (THERE, RED_INK), ((415, 300), GROUND)):
         assert meanwhile.pixelColor(counted.view.to_screen(*point).toPoint()).getRgb()[:3] == pytest.approx(ink, abs=6)
     wait_until(lambda: not counted.view.is_zooming)
@@ -81,6 +86,54 @@ def test_a_zoom_shows_cells_in_their_places_and_ends_in_a_smooth_picture(counted
     settle(counted)
     counted.view.centre_on(*centre, pixel=pixel)
     assert np.abs(rested.astype(int) - screen(counted)).max() <= 8
+
+
+def test_a_frame_that_is_late_leaves_the_rest_to_the_next(counted, monkeypatch):
+    monkeypatch.setattr(backdrop, "FRAME_SECONDS", 0)
+    counted.view.centre_on(*HERE, pixel=0.8)
+    settle(counted)
+    counted.view.centre_on(*HERE, pixel=0.7)
+    first = counted.view.grab().toImage()
+    assert not counted.layers.settled
+    assert first.pixelColor(counted.view.to_screen(*THERE).toPoint()).getRgb()[:3] == pytest.approx(RED_INK, abs=6)
+    assert _is_as_if_drawn_afresh(counted)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_mix_of_zooms_pans_and_edits_ends_in_the_right_picture(counted, seed):
+    view, review, random = counted.view, counted.document.review, np.random.default_rng(seed)
+    steps = (
+        lambda: view.zoom(random.uniform(0.6, 1.9)),
+        lambda: view.pan(*random.uniform(-80, 80, 2)),
+        lambda: counted.document.apply(edits.reclassify_cells(review.cell_at(*HERE), random.choice([BLUE, RED]))),
+        lambda: wait_until(lambda: not view.is_zooming),
+    )
+    for step in random.choice(steps, 20, p=(0.5, 0.25, 0.15, 0.1)):
+        step()
+        QApplication.processEvents()
+    wait_until(lambda: not view.is_zooming)
+    assert _is_as_if_drawn_afresh(counted)
+
+
+def test_zooming_out_fills_the_edges_at_once(counted):
+    counted.view.fit()
+    settle(counted)
+    counted.view.centre_on(*HERE, pixel=0.2)
+    settle(counted)
+    for _ in range(3):
+        counted.view.zoom(1 / 1.35)
+        assert counted.view.grab().toImage().pixelColor(2, 2).getRgb()[:3] in (GROUND, BLUE_INK)
+
+
+def test_a_step_of_a_drag_draws_the_view_once(counted):
+    counted.view.centre_on(*HERE, pixel=0.3)
+    settle(counted)
+    assert counted.layers.overview.isVisible()
+    frames = []
+    counted.view.add_painter(lambda *_: frames.append(1))
+    counted.view.pan(1, 0)
+    QApplication.processEvents()
+    assert len(frames) == 1
 
 
 def test_a_class_can_be_hidden_and_recoloured(counted):

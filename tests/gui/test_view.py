@@ -62,7 +62,7 @@ def test_two_fingers_pan_and_a_pinch_zooms(window):
     at, kind = QPointF(100, 100), Qt.NativeGestureType.ZoomNativeGesture
     under = window.view.to_slide(at)
     pinch = QNativeGestureEvent(kind, QPointingDevice.primaryPointingDevice(), 2, at, at, at, 0.25, QPointF())
-    QApplication.sendEvent(window.view.viewport(), pinch)
+    QApplication.sendEvent(window.view, pinch)
     assert window.view.pixel == pytest.approx(0.8)
     assert window.view.to_slide(at) == pytest.approx(under)
 

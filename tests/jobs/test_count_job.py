@@ -47,7 +47,8 @@ def test_a_job_finds_what_the_python_api_finds_and_reports_its_progress(opened, 
 
 
 @pytest.mark.parametrize("is_moving", [True, False])
-def test_a_core_is_left_free_only_while_the_view_moves(opened, monkeypatch, is_moving):
+@pytest.mark.parametrize("cores", [2, 3])
+def test_two_cores_are_left_free_only_while_the_view_moves(opened, monkeypatch, cores, is_moving):
     submit, sent, at_once = shared_worker().submit, [], []
 
     def watched(*arguments):
@@ -56,7 +57,8 @@ def test_a_core_is_left_free_only_while_the_view_moves(opened, monkeypatch, is_m
         return sent[-1]
 
     monkeypatch.setattr(shared_worker(), "submit", watched)
-    monkeypatch.setattr(count_job, "usual_threads", lambda: 2)
+    monkeypatch.setattr(count_job, "usual_threads", lambda: cores)
+    monkeypatch.setattr(count_job, "LONGEST_PAUSE_SECONDS", 0.05)
     monkeypatch.setattr(count_job, "MOVING_SECONDS", 1000 * is_moving)
     job = CountJob(*opened, "section", Box(0, 0, 3200, 100))
     job.set_focus(0, 0)

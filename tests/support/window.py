@@ -28,7 +28,7 @@ def wait_until(condition, seconds=60):
 def settle(window):
     """Wait until background work is done and the view shows its result."""
     for _ in range(2):
-        wait_until(lambda: not any(each.busy for each in window.findChildren(Background)))
+        wait_until(lambda: window.layers.settled and not any(each.busy for each in window.findChildren(Background)))
 
 
 def open_path(window, path):
@@ -41,25 +41,25 @@ def _at(window, point):
 
 
 def hover(window, point):
-    QTest.mouseMove(window.view.viewport(), _at(window, point))
+    QTest.mouseMove(window.view, _at(window, point))
 
 
 def click(window, point, modifier=PLAIN, button=LEFT):
-    QTest.mouseClick(window.view.viewport(), button, modifier, _at(window, point))
+    QTest.mouseClick(window.view, button, modifier, _at(window, point))
 
 
 def double_click(window, point, modifier=PLAIN):
     click(window, point, modifier)
-    QTest.mouseDClick(window.view.viewport(), LEFT, modifier, _at(window, point))
-    QTest.mouseRelease(window.view.viewport(), LEFT, modifier, _at(window, point))
+    QTest.mouseDClick(window.view, LEFT, modifier, _at(window, point))
+    QTest.mouseRelease(window.view, LEFT, modifier, _at(window, point))
 
 
 def drag(window, *points, modifier=PLAIN, button=LEFT):
-    viewport, (first, *rest) = window.view.viewport(), [_at(window, point) for point in points]
-    QTest.mousePress(viewport, button, modifier, first)
+    view, (first, *rest) = window.view, [_at(window, point) for point in points]
+    QTest.mousePress(view, button, modifier, first)
     for position in rest:
-        QTest.mouseMove(viewport, position)
-    QTest.mouseRelease(viewport, button, modifier, rest[-1])
+        QTest.mouseMove(view, position)
+    QTest.mouseRelease(view, button, modifier, rest[-1])
 
 
 def scroll(window, point, notches=0, pixels=(0, 0), modifier=PLAIN):
@@ -67,7 +67,7 @@ def scroll(window, point, notches=0, pixels=(0, 0), modifier=PLAIN):
     at, no_button = QPointF(_at(window, point)), Qt.MouseButton.NoButton
     phase = Qt.ScrollPhase.ScrollUpdate if any(pixels) else Qt.ScrollPhase.NoScrollPhase
     event = QWheelEvent(at, at, QPoint(*pixels), QPoint(0, round(120 * notches)), no_button, modifier, phase, False)
-    QApplication.sendEvent(window.view.viewport(), event)
+    QApplication.sendEvent(window.view, event)
 
 
 def press_keys(window, keys):
@@ -115,7 +115,7 @@ def messages(window):
 def screen(window):
     """What the view shows once it has settled, as RGB."""
     settle(window)
-    image = window.view.viewport().grab().toImage().convertToFormat(QImage.Format.Format_RGBA8888)
+    image = window.view.grab().toImage().convertToFormat(QImage.Format.Format_RGBA8888)
     return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
 
 

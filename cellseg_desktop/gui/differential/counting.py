@@ -159,10 +159,11 @@ class DifferentialCount(QObject):
 
     def _paint_fields(self, painter: QPainter, _pixel: float) -> None:
         """They become regions when the count ends."""
-        path = QPainterPath()
-        for box in self._quota.taken if self._quota and self._is_on_show(self._quota) else ():
-            path.addRect(QRectF(*box))
-        draw_guide(painter, path)
+        if self._quota and self._is_on_show(self._quota):
+            path = QPainterPath()
+            for box in self._quota.taken:
+                path.addRect(QRectF(*box))
+            draw_guide(painter, path)
 
 
 def needs_count(review: Review, area: Box | None = None) -> bool:

@@ -68,7 +68,7 @@ class FieldPass(QFrame):
         self._go_to(next(iter(self._unchecked()), 0))
 
     def hideEvent(self, event: QEvent) -> None:
-        self._view.redraw()
+        self._view.update()
         self._window.action_list.refresh()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

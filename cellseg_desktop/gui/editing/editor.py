@@ -60,7 +60,7 @@ class Editor(QObject):
     def set(self, setting: str, value: object) -> None:
         setattr(self, setting, value)
         self.settings_changed.emit()
-        self.view.redraw()
+        self.view.update()
 
     def resize_brush(self, larger: bool) -> None:
         step = max(1, self.brush_size // 5)
@@ -74,7 +74,7 @@ class Editor(QObject):
             self.document.select()
         self.region_changed.emit()
         self.window.action_list.refresh()
-        self.view.redraw()
+        self.view.update()
 
     def cell_under(self, pointer: Pointer) -> Cells:
         return self.review.cell_at(*pointer.point, tolerance=REACH * pointer.pixel)

@@ -122,7 +122,7 @@ class Wand(Brush):
         if self.path and start is self.start:
             self._covered = covered
             super().follow()
-            self.editor.view.redraw()
+            self.editor.view.update()
 
 
 def _spread(slide: Slide, radius: float, tolerance: float, point: Point) -> BaseGeometry:

@@ -49,7 +49,7 @@ def draw_regions(painter: QPainter, editor: Editor, edit: Edit | None) -> None:
 def paint_marks(editor: Editor, painter: QPainter, pixel: float) -> None:
     """The length beside each ruler, and a highlight on the chosen region."""
     layers, region = editor.window.layers, editor.region
-    if not layers.looks["Regions"].visible:
+    if not (layers.regions.drawings and layers.looks["Regions"].visible):
         return
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     lines = [each.region for each in layers.regions.drawings if each.region.kind == Kind.LINE]

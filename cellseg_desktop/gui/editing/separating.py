@@ -85,7 +85,7 @@ class Separating(Tool):
             self._preview = edit
             after = len(cells) - len(edit.removed) + len(edit.added)
             self.summary.setText(f"{len(cells)} → {number_of(after, 'cell')}")
-            self._editor.view.redraw()
+            self._editor.view.update()
 
     def _apply(self) -> None:
         # Worked out again, since the preview may lag behind the slider or a count.

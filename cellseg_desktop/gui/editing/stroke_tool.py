@@ -108,4 +108,4 @@ class RoundTool(StrokeTool):
     def _hover(self, pointer: Pointer | None) -> None:
         self._hovering = pointer
         if pointer is None:
-            self.editor.view.redraw()
+            self.editor.view.update()

@@ -110,7 +110,7 @@ class GalleryPage(QWidget):
             return
         self._is_open = is_open
         (self._seat if is_open else self._home).addWidget(self._view)
-        self._view.setFocusProxy(self.grid if is_open else None)
+        self._view.setFocusProxy(self.grid if is_open else None)  # type: ignore[arg-type]
         self._view.show()
         self._view.setFocus()
         if is_open:

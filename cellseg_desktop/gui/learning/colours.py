@@ -1,6 +1,6 @@
 """Matched, missed and extra cells, in three colours that colour-blind readers can tell apart."""
 
-import pyqtgraph as pg
+import numpy as np
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QBoxLayout, QLabel
 
@@ -25,7 +25,7 @@ class AgreementDrawing:
         for (outlines, centres), mask, colour in zip(self._parts, shown, COLOURS.values(), strict=True):
             if as_dots:
                 painter.setPen(screen_pen(colour, 4 * ratio))
-                painter.drawPoints(pg.functions.arrayToQPolygonF(*centres[mask].T))
+                painter.drawPointsNp(*np.ascontiguousarray(centres[mask].T, np.float64))
             elif mask.any():
                 path, fill = path_of_outlines(outlines.take(mask)), QColor(colour)
                 fill.setAlpha(45)

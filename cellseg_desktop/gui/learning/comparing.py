@@ -87,7 +87,7 @@ class Comparison(QFrame):
             self._window.layers.toggle_cells()
         self._hid_cells = False
         self.hide()
-        self._window.view.redraw()
+        self._window.view.update()
 
     def _offer(self, models: list[Model]) -> None:
         dialog = CompareDialog(self._window, models)
@@ -124,7 +124,7 @@ class Comparison(QFrame):
         for text, name, outlines in zip(self.counts, COLOURS, result, strict=True):
             text.setText(f"{name} {len(outlines):,}")
         self.score.setText(f"F1 {result.f1:.2f}")
-        self._window.view.redraw()
+        self._window.view.update()
 
     def _paint(self, painter: QPainter, pixel: float) -> None:
         if self._drawing:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QTransform
 
 from cellseg_desktop.geometry import Box
-from cellseg_desktop.gui.view.images import image_of
+from cellseg_desktop.gui.view.images import image_of_codes
 from cellseg_desktop.gui.view.paths import draw_guide, path_of_outlines, screen_pen
 from cellseg_desktop.gui.view.slide_view import SlideView
 from cellseg_desktop.gui.view.tile_cache import TileCache, draw_tile
@@ -48,7 +48,7 @@ class CellTile:
 
     def image(self, look: CellLook) -> QImage | None:
         if self.codes is not None and (self._coloured is None or self._coloured[0] != look):
-            self._coloured = look, image_of(look.coloured(self.codes))
+            self._coloured = look, image_of_codes(self.codes, look.palette)
         return self._coloured[1] if self._coloured else None
 
 
@@ -56,7 +56,7 @@ class CellLayer:
     def __init__(
         self, view: SlideView, changed: Callable[[Box], object], room: int = _ROOM, *, bold: bool = False
     ) -> None:
-        self._view, self._bold = view, bold
+        self._view, self._changed, self._bold = view, changed, bold
         self._most_paths = _MOST_BOLD_PATHS if bold else _MOST_PATHS_IN_VIEW
         self._density = 1.0  # of the screen; kept here for the threads
         self.look = CellLook({})
@@ -79,16 +79,17 @@ class CellLayer:
         self.tiles.want(wanted)
         self._ready = list(self.tiles.covering(wanted, reach=3))
         distinct = {tile: content for tile, content, _ in self._ready}.values()
-        self.draws_paths = all(each.paths is not None for each in distinct) and (
-            sum(each.count for each in distinct) <= self._most_paths
-        )
+        are_few = sum(each.count for each in distinct) <= self._most_paths
+        if self.draws_paths != (are_few and all(each.paths is not None for each in distinct)):
+            self.draws_paths = not self.draws_paths
+            self._changed(view.slide_box)
 
     def paint(self, painter: QPainter, area: Box) -> None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not self._view.is_zooming)
         for tile, content, box in self._ready:
             if not meet(box, area):
                 continue
-            if self.draws_paths:
+            if self.draws_paths and (self._bold or not self._view.is_zooming):
                 self._draw_paths(painter, content.paths or [], box)
             elif (image := content.image(self.look)) is not None:
                 draw_tile(painter, tile, image, box)

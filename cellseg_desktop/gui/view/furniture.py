@@ -54,7 +54,7 @@ class OverviewMap(QWidget):
         self.move(view.width() - self.width() - _INSET, view.height() - self.height() - _INSET)
         is_useful = view.visible_box != view.slide_box and view.width() > 2.5 * self.width()
         self.setVisible(self.is_wanted and self._picture is not None and is_useful)
-        self.update()
+        view.update()  # which draws this too, whereas its own update would draw the view a second time
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._picture is None:

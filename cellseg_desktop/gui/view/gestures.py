@@ -23,7 +23,7 @@ class Gestures(QObject):
         self._space_is_held = self._tool_has_mouse = False
         self._grabbed_at: QPointF | None = None
         self._travel = 0.0
-        self._on_viewport: dict[QEvent.Type, Callable] = {
+        self._handlers: dict[QEvent.Type, Callable] = {
             QEvent.Type.MouseButtonPress: self._press,
             QEvent.Type.MouseButtonDblClick: self._press,
             QEvent.Type.MouseMove: self._move,
@@ -32,15 +32,12 @@ class Gestures(QObject):
             QEvent.Type.NativeGesture: self._pinch,
             QEvent.Type.Enter: self._enter,
             QEvent.Type.Leave: lambda _: view.hovered.emit(None),
-        }
-        self._on_view: dict[QEvent.Type, Callable] = {
             QEvent.Type.ShortcutOverride: self._claim,
             QEvent.Type.KeyPress: self._key_press,
             QEvent.Type.KeyRelease: self._key_release,
             QEvent.Type.FocusOut: lambda _: self._hold_space(False),
         }
         view.installEventFilter(self)
-        view.viewport().installEventFilter(self)
         view.add_painter(self._paint_tool, height=100)
         self._show_cursor()
 
@@ -49,10 +46,10 @@ class Gestures(QObject):
         self._tool, self._tool_has_mouse = tool, False
         tool.activate()
         self._show_cursor()
-        self._view.redraw()
+        self._view.update()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        handler = (self._on_view if watched is self._view else self._on_viewport).get(event.type())
+        handler = self._handlers.get(event.type())
         return bool(handler and handler(event))
 
     def _paint_tool(self, painter: QPainter, pixel: float) -> None:
@@ -80,7 +77,7 @@ class Gestures(QObject):
             self._tool_has_mouse = True
             is_double = event.type() == QEvent.Type.MouseButtonDblClick
             (self._tool.double_click if is_double else self._tool.press)(self._pointer(event))
-            self._view.redraw()
+            self._view.update()
         self._show_cursor()
         return True
 
@@ -91,7 +88,7 @@ class Gestures(QObject):
             self._view.pan(step.x(), step.y())
         elif not self._tool.pans:
             self._tool.move(self._pointer(event))
-            self._view.redraw()
+            self._view.update()
         self._view.hovered.emit(self._pointer(event))
         return True
 
@@ -104,7 +101,7 @@ class Gestures(QObject):
             self._tool_has_mouse = False
             self._tool.release(self._pointer(event))
         self._show_cursor()
-        self._view.redraw()
+        self._view.update()
         return True
 
     def _click(self, event: QMouseEvent) -> None:
@@ -152,7 +149,7 @@ class Gestures(QObject):
             self._view.pan(direction[0] * share * self._view.width(), direction[1] * share * self._view.height())
         else:
             return False
-        self._view.redraw()
+        self._view.update()
         return True
 
     def _key_release(self, event: QKeyEvent) -> None:
@@ -165,4 +162,4 @@ class Gestures(QObject):
 
     def _show_cursor(self) -> None:
         resting = Qt.CursorShape.OpenHandCursor if self._space_is_held else self._tool.cursor
-        self._view.viewport().setCursor(resting if self._grabbed_at is None else Qt.CursorShape.ClosedHandCursor)
+        self._view.setCursor(resting if self._grabbed_at is None else Qt.CursorShape.ClosedHandCursor)

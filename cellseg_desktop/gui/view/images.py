@@ -1,16 +1,29 @@
-"""Arrays as Qt images, in the formats that Qt draws without converting."""
+"""Arrays as Qt images, in the formats that Qt draws without converting.
+
+Qt's own conversions would hold Python's lock, and with it the next frame.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QImage
 
+_ARGB_SHIFTS = np.array([16, 8, 0, 24], np.uint32)
+
 
 def image_of(picture: NDArray[np.uint8]) -> QImage:
-    """From RGB, or from premultiplied RGBA. The image has its own copy of the pixels."""
-    height, width, channels = picture.shape
-    given, ready = {
-        3: (QImage.Format.Format_RGB888, QImage.Format.Format_RGB32),
-        4: (QImage.Format.Format_RGBA8888_Premultiplied, QImage.Format.Format_ARGB32_Premultiplied),
-    }[channels]
-    pixels = np.ascontiguousarray(picture)
-    return QImage(pixels.data, width, height, width * channels, given).convertToFormat(ready)
+    """From RGB. The image has its own copy of the pixels."""
+    import cv2
+
+    height, width, _ = picture.shape
+    image = QImage(width, height, QImage.Format.Format_RGB32)
+    cv2.cvtColor(picture, cv2.COLOR_RGB2BGRA, np.ndarray((height, width, 4), np.uint8, image.bits()))
+    return image
+
+
+def image_of_codes(codes: NDArray, palette: NDArray[np.uint8]) -> QImage:
+    """The palette has a row of premultiplied RGBA for each code."""
+    height, width = codes.shape
+    image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
+    colours = (palette << _ARGB_SHIFTS).sum(axis=1, dtype=np.uint32)
+    colours.take(codes, out=np.ndarray(codes.shape, np.uint32, image.bits()), mode="clip")
+    return image

@@ -45,7 +45,7 @@ class Layers(QObject):
         self._view, self._document = view, document
         self._backdrop = Backdrop(view, self._draw_backdrop)
         self.image, self.cells = ImageLayer(view, self._backdrop.outdate), CellLayer(view, self._backdrop.outdate)
-        self._selection = CellLayer(view, lambda _: view.redraw(), room=20, bold=True)
+        self._selection = CellLayer(view, lambda _: view.update(), room=20, bold=True)
         self.regions, self.overview = RegionLayer(view), OverviewMap(view)
         self.overview.is_wanted = recall("overview", True)
         stored = recall("layers", {})
@@ -68,8 +68,8 @@ class Layers(QObject):
 
     @property
     def settled(self) -> bool:
-        """Whether every tile that the last frame asked for has arrived."""
-        return all(cache.settled for cache in self._caches)
+        """Whether every tile that the last frame asked for has arrived, and is drawn."""
+        return self._backdrop.settled and all(cache.settled for cache in self._caches)
 
     @property
     def shows_cells(self) -> bool:
@@ -104,7 +104,7 @@ class Layers(QObject):
         self.image.show(slide)
         self.cells.show(review)
         self._selection.show(None)
-        self._backdrop.outdate(self._view.slide_box)
+        self._backdrop.clear()
         self.regions.show([])
         self.overview.set_picture(None)
         if slide:
@@ -124,14 +124,14 @@ class Layers(QObject):
                 self.cells.outdate(self._view.slide_box)
         if change.regions:
             self._show_regions()
-        self._view.redraw()
+        self._view.update()
 
     def _recolour(self) -> None:
         if self._document.is_open:
             colours = class_colours(self._document.review)
             self.cells.look = CellLook(colours, self.looks["Masks"].strength, self.looks["Polygons"].strength)
             self._selection.look = CellLook(dict.fromkeys(colours, SELECTION_COLOUR), fill=0.1)
-            self._view.redraw()
+            self._view.update()
 
     def _show_regions(self) -> None:
         review = self._document.review
@@ -140,15 +140,14 @@ class Layers(QObject):
     def _show_selection(self) -> None:
         ids = self._document.selection
         self._selection.show(self._document.review if len(ids) else None, ids)
-        self._view.redraw()
+        self._view.update()
 
     def _paint_backdrop(self, painter: QPainter, _pixel: float) -> None:
         if strength := self.looks["Image"].strength:
             self.image.prepare()
         if self.shows_cells:
             self.cells.prepare()
-        look = strength, self.shows_cells, self.cells.look, self.cells.draws_paths
-        self._backdrop.paint(painter, look)
+        self._backdrop.paint(painter, (strength, self.shows_cells, self.cells.look))
 
     def _draw_backdrop(self, painter: QPainter, area: Box) -> None:
         if strength := self.looks["Image"].strength:

@@ -1,20 +1,25 @@
 """Outlines and shapes as Qt paths, and the pens that draw them."""
 
+from struct import pack
+
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QByteArray, QDataStream, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 from shapely.geometry.base import BaseGeometry
 
 from cellseg_desktop.geometry import Outlines
 
+_ELEMENT = np.dtype([("is_line", ">i4"), ("point", ">f8", 2)])  # as Qt serialises a path
+
 
 def path_of_outlines(outlines: Outlines) -> QPainterPath:
+    """Through Qt's own serial form, since a call for each point would be slow."""
     starts, ends = outlines.first_point[:-1], outlines.first_point[1:]
-    closed = np.insert(outlines.points, ends, outlines.points[starts], axis=0).astype(np.float64)
-    joined = np.ones(len(closed), np.int32)
-    joined[ends + np.arange(len(ends))] = 0
-    path = pg.arrayToQPath(closed[:, 0], closed[:, 1], connect=joined, finiteCheck=False)
+    elements, path = np.ones(len(outlines.points) + len(ends), _ELEMENT), QPainterPath()
+    elements["point"] = np.insert(outlines.points, ends, outlines.points[starts], axis=0)
+    elements["is_line"][starts + np.arange(len(starts))] = 0
+    last_start = len(elements) - 1 - np.argmin(elements["is_line"][::-1]) if len(elements) else 0
+    QDataStream(QByteArray(pack(">i", len(elements)) + elements.tobytes() + pack(">ii", last_start, 0))) >> path
     path.setFillRule(Qt.FillRule.WindingFill)
     return path
 

@@ -40,7 +40,7 @@ class RegionLayer:
     def show(self, drawings: list[Drawing]) -> None:
         self.drawings = drawings
         self._bounds = np.reshape([each.region.shape.bounds for each in drawings], (-1, 4))
-        self._view.redraw()
+        self._view.update()
 
     def paint(self, painter: QPainter, opacity: float) -> None:
         view, (left, top, right, bottom) = self._view, self._bounds.T

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-import pyqtgraph as pg
-from PySide6.QtCore import QEasingCurve, QPointF, QRectF, Qt, QTimer, QVariantAnimation, Signal
-from PySide6.QtGui import QPainter, QResizeEvent, QTransform
-from PySide6.QtWidgets import QGraphicsView, QWidget
+from PySide6.QtCore import QEasingCurve, QPointF, Qt, QTimer, QVariantAnimation, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QTransform
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from cellseg_desktop.geometry import Box
 
@@ -16,7 +15,7 @@ FINEST_PIXEL = 1 / 40
 _GLIDE_MS, _REST_MS = 130, 90
 
 
-class SlideView(pg.GraphicsView):
+class SlideView(QWidget):
     """Screen pixels here are Qt's logical ones, so sizes look the same on high-density screens."""
 
     moved = Signal()
@@ -25,35 +24,28 @@ class SlideView(pg.GraphicsView):
     context_requested = Signal(object)  # a Pointer, for a right click
 
     def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent, background=None)
+        super().__init__(parent)
         self.setAccessibleName("Slide")
-        self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
-        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
-        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # the lowest painter covers it all
-        self.viewport().setAutoFillBackground(False)
-        self.setAcceptDrops(False)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # the lowest painter covers it all
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.slide_box = Box(0, 0, 1, 1)
         self.pixel = 1.0  # slide pixels to one screen pixel
         self.centre: Point = (0.0, 0.0)
         self._is_fitted = True
         self._painters: list[tuple[int, Painter]] = []
-        self._view_box = pg.ViewBox(invertY=True, enableMouse=False, enableMenu=False, defaultPadding=0)
-        self._view_box.addItem(_Canvas(self), ignoreBounds=True)
-        self.setCentralItem(self._view_box)
         self._anchor = QPointF()
         self._glide = QVariantAnimation(self)
         self._glide.setDuration(_GLIDE_MS)
         self._glide.setEasingCurve(QEasingCurve.Type.OutCubic)
         self._glide.valueChanged.connect(self._glide_to)
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
-        self._rest.timeout.connect(self.redraw)
+        self._rest.timeout.connect(self.update)
 
     def add_painter(self, painter: Painter, height: int = 50) -> None:
         """Higher ones draw later. Image and cells are at 0, regions at 20, the selection at 30, tools at 100."""
         self._painters = sorted([*self._painters, (height, painter)], key=lambda entry: entry[0])
-
-    def redraw(self) -> None:
-        self.viewport().update()
 
     @property
     def is_zooming(self) -> bool:
@@ -111,22 +103,20 @@ class SlideView(pg.GraphicsView):
         else:
             self._zoom_to(target)
 
-    def paint_layers(self, painter: QPainter) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
         # On whole pixels of the screen, so that what was drawn before a pan can be shifted and kept.
         corner, ratio = self.to_screen(0, 0), self.devicePixelRatioF()
         x, y = round(corner.x() * ratio) / ratio, round(corner.y() * ratio) / ratio
-        painter.setWorldTransform(QTransform(1 / self.pixel, 0, 0, 1 / self.pixel, x, y))
-        for _, paint in self._painters:
-            painter.save()
-            try:
-                paint(painter, self.pixel)
-            finally:
-                painter.restore()
+        with QPainter(self) as painter:
+            painter.setWorldTransform(QTransform(1 / self.pixel, 0, 0, 1 / self.pixel, x, y))
+            for _, paint in self._painters:
+                painter.save()
+                try:
+                    paint(painter, self.pixel)
+                finally:
+                    painter.restore()
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
-        if event is None:  # pyqtgraph calls this itself while the view is being built
-            return
+    def resizeEvent(self, event: QResizeEvent) -> None:
         if self._is_fitted:
             self.fit()
         else:
@@ -152,30 +142,10 @@ class SlideView(pg.GraphicsView):
         self.pixel = self._limited(pixel)
         x, y = min(max(centre[0], 0), self.slide_box.width), min(max(centre[1], 0), self.slide_box.height)
         self.centre = float(x), float(y)
-        width, height = self.width() * self.pixel, self.height() * self.pixel
-        self._view_box.setRange(QRectF(x - width / 2, y - height / 2, width, height), padding=0)
-        self.redraw()
+        self.update()
         self.moved.emit()
 
 
 def in_screen_pixels(painter: QPainter) -> None:
     """Make a painter of the view draw in screen pixels from now on."""
     painter.setWorldTransform(QTransform())
-
-
-class _Canvas(pg.GraphicsObject):
-    """The one item of the scene: it fills the view, and hands its painter to the layers."""
-
-    def __init__(self, view: SlideView) -> None:
-        super().__init__()
-        self._view = view
-
-    def boundingRect(self) -> QRectF:
-        return self.viewRect() or QRectF()
-
-    def viewTransformChanged(self) -> None:
-        super().viewTransformChanged()
-        self.prepareGeometryChange()
-
-    def paint(self, painter: QPainter, *_: object) -> None:
-        self._view.paint_layers(painter)

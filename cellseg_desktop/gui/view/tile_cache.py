@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from threading import Semaphore
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, QRectF, QTimer
@@ -10,9 +11,12 @@ from PySide6.QtGui import QImage, QPainter
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.gui.background import Background
+from cellseg_desktop.jobs.threads import usual_threads
 from cellseg_desktop.render.tiles import Tile, meet, stand_ins
 
 _RETRY_MS = 2000
+_spare_cores = Semaphore(max(1, usual_threads() - 1))  # one is left for the frames
+_TURN_SECONDS = 0.03  # A tile that takes longer is waiting for a drive, and needs no core.
 T = TypeVar("T")
 # Makes a tile, given its outdated content (if any) and the slide pixels that changed since.
 Loader = Callable[[Tile, T | None, Box], T]
@@ -21,7 +25,7 @@ Loader = Callable[[Tile, T | None, Box], T]
 class TileCache(Generic[T]):
     """Used on the event loop only. An outdated tile stays on show until its successor arrives.
 
-    `arrived` is given the slide pixels of each new tile.
+    `arrived` is given the slide pixels that each new tile changes.
     A failure, such as a drive that has gone, is reported once, and tried again quietly until it passes.
     """
 
@@ -83,25 +87,27 @@ class TileCache(Generic[T]):
             is_resting = tile in self._failed and self._retry.isActive()
             if (tile not in self._tiles or tile in self._changed) and not (tile in self._loading or is_resting):
                 self._loading.add(tile)
+                changed = self._changed.pop(tile, tile.box)
                 self.background.run(
-                    partial(self._loader, tile, self._tiles.get(tile), self._changed.pop(tile, tile.box)),
-                    partial(self._keep, self._loading, tile),
+                    partial(_in_turn, self._loader, tile, self._tiles.get(tile), changed),
+                    partial(self._keep, self._loading, tile, changed),
                     partial(self._give_up, self._loading, tile),
                 )
 
-    def _keep(self, loading: set[Tile], tile: Tile, content: T) -> None:
+    def _keep(self, loading: set[Tile], tile: Tile, changed: Box, content: T) -> None:
         if loading is not self._loading:
             return
         loading.remove(tile)
         if tile in self._failed:
             self._failed.clear()
+        changed = changed if tile in self._tiles else tile.box
         self._tiles[tile] = content
         while len(self._tiles) > max(self._room, 2 * len(self._wanted)):
             oldest, _ = self._tiles.popitem(last=False)
             if oldest not in loading:
                 self._changed.pop(oldest, None)
         self._load_more()
-        self._arrived(tile.box)
+        self._arrived(changed)
 
     def _give_up(self, loading: set[Tile], tile: Tile, error: Exception) -> None:
         if loading is not self._loading:
@@ -114,6 +120,15 @@ class TileCache(Generic[T]):
         self._load_more()
         if is_first:
             self.background.failed.emit(error)
+
+
+def _in_turn(load: Loader[T], tile: Tile, outdated: T | None, changed: Box) -> T:
+    has_core = _spare_cores.acquire(timeout=_TURN_SECONDS)
+    try:
+        return load(tile, outdated, changed)
+    finally:
+        if has_core:
+            _spare_cores.release()
 
 
 def draw_tile(painter: QPainter, tile: Tile, image: QImage, box: Box) -> None:

@@ -34,11 +34,11 @@ def cells(window):
 
 
 def press(window, point):
-    QTest.mousePress(window.view.viewport(), LEFT, PLAIN, window.view.to_screen(*point).toPoint())
+    QTest.mousePress(window.view, LEFT, PLAIN, window.view.to_screen(*point).toPoint())
 
 
 def release(window, point):
-    QTest.mouseRelease(window.view.viewport(), LEFT, PLAIN, window.view.to_screen(*point).toPoint())
+    QTest.mouseRelease(window.view, LEFT, PLAIN, window.view.to_screen(*point).toPoint())
 
 
 def test_a_brushed_loop_on_a_review_without_classes_is_one_solid_cell(window):
