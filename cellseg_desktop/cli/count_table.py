@@ -99,7 +99,7 @@ def print_counts(tallies: Sequence[Tally], skipped: int, others: int) -> None:
 
     numbers = (Column(name, justify="right", no_wrap=True) for name in ("Count", "Percent", "Density"))
     table = Table(Column("Image", overflow="fold"), "Class", *numbers, box=None)
-    shown = None
+    shown, tallies = None, _in_order(tallies)
     for image, tally, each in _rows(tallies[:_MAX_PRINTED_SLIDES]):
         percent = tally.percent_row(each).percent
         table.add_row(
@@ -128,9 +128,13 @@ def print_counts(tallies: Sequence[Tally], skipped: int, others: int) -> None:
 def _rows(tallies: Sequence[Tally]) -> Iterator[tuple[str, Tally, ClassCount]]:
     """One for each class of each slide. Slides with one name are told apart by their paths."""
     names = Counter(tally.slide.name for tally in tallies)
-    for tally in sorted(tallies, key=lambda tally: (natural_order(tally.slide.name), tally.slide)):
+    for tally in _in_order(tallies):
         image = tally.slide.name if names[tally.slide.name] == 1 else str(tally.slide)
         yield from ((image, tally, each) for each in tally.counts.classes)
+
+
+def _in_order(tallies: Sequence[Tally]) -> list[Tally]:
+    return sorted(tallies, key=lambda tally: (natural_order(tally.slide.name), tally.slide))
 
 
 def _number(value: float | None) -> str:

@@ -7,22 +7,18 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from cellseg_desktop.cli.count_order import OVERLAY, Counted, Order
 from cellseg_desktop.cli.count_table import Tally, earlier_tally, print_counts, write_counts
-from cellseg_desktop.cli.messages import complain, explained
+from cellseg_desktop.cli.messages import complain
 from cellseg_desktop.cli.outputs import check_replaceable
 from cellseg_desktop.errors import CellsegError, FileError
-from cellseg_desktop.jobs.batch import Batch, Result, gather_slides
+from cellseg_desktop.jobs.batch import gather_slides
 from cellseg_desktop.jobs.cluster import connect
 from cellseg_desktop.jobs.count import Settings
-from cellseg_desktop.jobs.homes import OutputFolder
-from cellseg_desktop.jobs.progress import Outcome, Progress
-from cellseg_desktop.reports.exports import EXPORT_FORMATS, export_review
-from cellseg_desktop.review import Review
+from cellseg_desktop.jobs.progress import Progress
+from cellseg_desktop.reports.exports import EXPORT_FORMATS
 from cellseg_desktop.review.locate import reviews_in_folder
 from cellseg_desktop.segmentation.devices import choose_device
-from cellseg_desktop.slides import Slide
-
-OVERLAY, OVERLAY_ENDING = "overlay", ".overlay.png"
 
 
 def count_into(
@@ -44,33 +40,21 @@ def count_into(
         raise FileError(out, f"cannot be used as the output folder: {error.strerror}") from error
     check_replaceable(table := out / "counts.csv")
     slides, faults = gather_slides(inputs)
-    places = {slide.resolve() for slide in slides}
     for fault in faults:
         complain(str(fault))
-    tallies: dict[Path, Tally] = {}
-
-    def finish(review: Review, slide: Slide) -> None:
-        _export(formats, review, slide, places)
-        tallies[review.path] = Tally.of(review, settings.area)
-
+    done: list[Counted] = []
     with _workers(settings, scheduler) as (settings, submit), _progress_bars(len(slides)) as (show, tick_off):
-        batch = Batch(
-            slides,
-            OutputFolder(out, slides, scene),
-            settings,
-            um_per_px=um_per_px,
-            scene=scene,
-            finish=finish,
-            on_progress=show,
-            on_result=lambda result: tick_off(result.slide),
-        )
-        with closing(batch.run(submit)) as results:
-            outcomes = [_tell(result) for result in results]
-    if tallies:
+        order = Order(out, slides, settings, um_per_px, scene, formats)
+        with closing(order.count(submit, show, tick_off)) as results:
+            for counted in results:
+                done.append(counted)
+                for remark in counted.remarks:
+                    complain(remark)
+    if tallies := {each.tally.review: each.tally for each in done if each.tally}:
         earlier = list(_earlier_tallies(out, tallies))
         write_counts(table, [*earlier, *tallies.values()])
-        print_counts(list(tallies.values()), sum(outcome.skipped for outcome in outcomes), len(earlier))
-    return not (faults or any(outcome.error for outcome in outcomes))
+        print_counts(list(tallies.values()), sum(each.skipped for each in done), len(earlier))
+    return not faults and all(each.tally for each in done)
 
 
 @contextmanager
@@ -90,29 +74,6 @@ def _earlier_tallies(out: Path, known: Container[Path]) -> Iterator[Tally]:
                 yield tally
         except FileError as error:
             complain(f"{error}; it is not in counts.csv")
-
-
-def _export(formats: Sequence[str], review: Review, slide: Slide, inputs: Container[Path]) -> None:
-    for name in dict.fromkeys(formats):
-        path = review.path.with_suffix(OVERLAY_ENDING if name == OVERLAY else EXPORT_FORMATS[name].ending)
-        if path.resolve() in inputs:
-            raise FileError(path, "is one of the slides, so no export replaces it; rename it, or choose another --out")
-        if name == OVERLAY:
-            from cellseg_desktop.render.figure import overlay_picture, save_picture
-
-            save_picture(overlay_picture(slide, review), path)
-        else:
-            check_replaceable(path)
-            export_review(review, path, name, slide)
-
-
-def _tell(result: Result) -> Outcome:
-    error = result.outcome.error
-    if error:
-        complain(str(error) if isinstance(error, FileError) else f"{result.slide}: {explained(error)}")
-    for note in result.outcome.notes:
-        complain(f"{result.slide}: {note}")
-    return result.outcome
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def sample() -> None:
         from cellseg_desktop.gui.app import run
 
         raise typer.Exit(run(count_sample=True))
-    from cellseg_desktop.cli.counting import OVERLAY, OVERLAY_ENDING
+    from cellseg_desktop.cli.count_order import OVERLAY, OVERLAY_ENDING
     from cellseg_desktop.paths import data_folder
     from cellseg_desktop.slides.sample import sample_path
 

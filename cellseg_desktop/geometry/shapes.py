@@ -22,8 +22,12 @@ def as_shape(area: Box | BaseGeometry) -> BaseGeometry:
 
 def holds(shape: BaseGeometry, points: NDArray) -> NDArray[np.bool_]:
     """Which (x, y) points lie in the shape. As with a box, the top and left edges belong to it."""
+    nudged, (left, top, right, bottom) = points + _NUDGE, shape.bounds
+    if shape.area == (right - left) * (bottom - top):  # Most are tiles and whole pictures.
+        x, y = nudged[..., 0], nudged[..., 1]
+        return np.asarray((x >= left) & (x <= right) & (y >= top) & (y <= bottom))
     # The test builds an index inside the shape, which threads cannot share.
-    return shapely.intersects_xy(copy(shape), points + _NUDGE)
+    return shapely.intersects_xy(copy(shape), nudged)
 
 
 def ellipse(left: float, top: float, right: float, bottom: float) -> shapely.Polygon:

@@ -34,6 +34,10 @@ T = TypeVar("T")
 Area = Box | BaseGeometry
 
 
+def never() -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Settings:
     model: Model
@@ -42,7 +46,7 @@ class Settings:
     threads: int = field(default_factory=usual_threads)
     area: Area | None = None  # the whole slide by default
     fields: Sequence[Area] | None = None  # in place of `area`: taken whole, in this order
-    enough: Callable[[], bool] = lambda: False  # asked after each field
+    enough: Callable[[], bool] = never  # asked after each field
     skip_if_done: bool = False
 
     def __post_init__(self) -> None:

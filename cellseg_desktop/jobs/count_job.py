@@ -9,7 +9,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from cellseg_desktop.jobs.count import Area, Count, Settings
+from cellseg_desktop.jobs.count import Area, Count, Settings, never
 from cellseg_desktop.jobs.progress import Outcome, Progress
 from cellseg_desktop.jobs.scales import Estimator, window_estimate
 from cellseg_desktop.jobs.threads import stand_back, usual_threads
@@ -40,7 +40,7 @@ class CountJob:
         focus: tuple[float, float] | None = None,
         *,
         fields: Sequence[Area] | None = None,
-        enough: Callable[[], bool] = lambda: False,
+        enough: Callable[[], bool] = never,
         device: str = "auto",
         share_scale: bool = True,
         on_progress: Callable[[Progress], object] = lambda progress: None,

@@ -1,6 +1,7 @@
 """Ordinary pictures: PNG, JPEG, BMP, WebP and JPEG 2000."""
 
 import mmap
+import warnings
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
@@ -30,6 +31,18 @@ from cellseg_desktop.slides.source import LARGE_PIXELS, Pixels, Source, StoredLe
 Image.MAX_IMAGE_PIXELS = None  # our own limit is checked instead
 _LAST_MARKER = {"JPEG": jpeg.END, "MPO": jpeg.END, "JPEG2000": jpeg.END, "PNG": b"IEND"}
 _DECODED_AT_OPEN = 1_000_000
+_PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+
+
+def is_small_picture(path: Path, pixels: int) -> bool:
+    """A quick guess from its header, for planning work. A file that cannot be read takes no time either."""
+    try:
+        if path.suffix.lower() not in _PLAIN_SUFFIXES or path.stat().st_size > 8 * pixels:
+            return False
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            return image.width * image.height <= pixels
+    except Exception:  # each parser fails on bad bytes in its own way
+        return not path.is_dir()
 
 
 def read_source(path: Path, scene: int | None, files: OpenFiles) -> Source:

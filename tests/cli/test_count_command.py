@@ -2,13 +2,16 @@ import csv
 import json
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 import shapely
 
 from cellseg_desktop import Review
 from cellseg_desktop.analysis.differential import differential_of
+from cellseg_desktop.cli import count_order
 from cellseg_desktop.cli.app import run
+from cellseg_desktop.jobs import spreading
 from cellseg_desktop.review import NEW, Edit, Region
 from cellseg_desktop.review.edits import delete_cells
 from tests.support.counting import blob_model, drawn, lattice, saved
@@ -76,6 +79,26 @@ def test_slides_with_one_stem_never_share_a_review_whatever_their_order(tmp_path
     assert [cells for _, cells in first.values()] == ["9", "12", "15"]
     assert {row["image"]: (row["review"], row["count"]) for row in blue_rows(tmp_path)} == first
     assert len(list((tmp_path / "out").glob("*.geojson"))) == 3
+
+
+def test_many_small_pictures_give_the_same_in_several_processes_as_in_one(tmp_path, monkeypatch, capsys):
+    for number in range(20):
+        field(tmp_path / f"in/{number}.tif", 128 + 32 * (number % 2), 6 + number % 3, 0.5 if number % 4 else None)
+    field(tmp_path / "other/3.tif", 192)
+    (tmp_path / "in/empty.png").touch()
+    monkeypatch.setattr(count_order, "FEWEST_SPREAD", 10)
+    monkeypatch.setattr(spreading, "spread", spread := Mock(wraps=spreading.spread))
+    results = []
+    for workers in "1", "2":
+        options = "--model", "section", "--device", "cpu", "--export", "csv", "--workers", workers
+        out = tmp_path / workers
+        assert run(["count", str(tmp_path / "in"), str(tmp_path / "other"), "--out", str(out), *options]) == 1
+        results.append(((out / "counts.csv").read_text(), {each.name for each in out.iterdir()}, capsys.readouterr()))
+
+    assert spread.call_count == 1
+    assert results[0] == results[1]
+    assert results[0][0].count("blue cell") == 21
+    assert "empty.png" in results[0][2].err
 
 
 def test_finished_work_is_skipped_until_a_setting_changes_and_corrections_stay(tmp_path, count, blobs):
