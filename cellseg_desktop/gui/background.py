@@ -3,13 +3,26 @@
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from threading import Semaphore
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from cellseg_desktop.jobs.threads import stand_back
+from cellseg_desktop.jobs.threads import stand_back, usual_threads
 
 T = TypeVar("T")
+_spare_cores = Semaphore(max(1, usual_threads() - 1))  # one is left for the frames
+_TURN_SECONDS = 0.03  # Work that takes longer is waiting for a drive, and needs no core.
+
+
+def in_turn(work: Callable[..., T], *arguments: Any) -> T:
+    """For the many small pictures that threads make while the window draws."""
+    has_core = _spare_cores.acquire(timeout=_TURN_SECONDS)
+    try:
+        return work(*arguments)
+    finally:
+        if has_core:
+            _spare_cores.release()
 
 
 class Background(QObject):

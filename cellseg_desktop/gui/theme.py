@@ -49,7 +49,7 @@ _ROLES = {
 
 def colour(name: str) -> QColor:
     """A colour of the present theme, such as "accent" or "muted". Ask again at each paint."""
-    return QColor(_colours[name])
+    return QColor.fromRgb(_colours[name].rgb())  # far quicker than the constructor, with its many overloads
 
 
 def icon(name: str, ink: str = "text") -> QIcon:

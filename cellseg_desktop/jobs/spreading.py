@@ -54,7 +54,7 @@ def _start(work: bytes) -> None:
     gc.set_threshold(20_000)
 
 
-def _perform(share: object) -> object:
+def _perform(share: Any) -> Any:
     return _work(share)
 
 

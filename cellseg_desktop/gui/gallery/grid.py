@@ -31,7 +31,7 @@ class CellGrid(QAbstractScrollArea):
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.pictures = CellPictures(self)
-        self.pictures.arrived.connect(self.viewport().update)
+        self.pictures.arrived.connect(self._show_pictures)
         self.sheet = Sheet()
         self._side = USUAL_SIDE
         self.placing = Placing(self.sheet, 0, self._side)
@@ -95,7 +95,8 @@ class CellGrid(QAbstractScrollArea):
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty_text)
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             painter.translate(0, -top)
-            for place, image in zip(places, self.pictures.get(sheet, places, size), strict=True):
+            due = self.placing.places(top + event.rect().top() - GAP, top + event.rect().bottom() + GAP)
+            for place, image in zip(due, self.pictures.get(sheet, due, size), strict=True):
                 caption = caption_of(sheet, place)
                 draw_tile(
                     painter, self.placing.tile(place), image, caption, self.selected[place], place == self.current
@@ -103,6 +104,13 @@ class CellGrid(QAbstractScrollArea):
             for group, area in self.placing.headings(top, top + height):
                 draw_heading(painter, area.adjusted(0, 0, 0, -4), sheet, group, group is self._target)
         self.pictures.want(sheet, [*places, *self.placing.places(top + height, top + 3 * height)], size)
+
+    def _show_pictures(self, sheet: Sheet, places: list[int]) -> None:
+        if sheet is not self.sheet:
+            self.viewport().update()
+            return
+        for place in places:
+            self.viewport().update(self.placing.tile(place).translated(0, -self._top))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._place()

@@ -13,7 +13,7 @@ from PySide6.QtGui import QImage
 
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.masks import paint_labels
-from cellseg_desktop.gui.background import Background
+from cellseg_desktop.gui.background import Background, in_turn
 from cellseg_desktop.gui.gallery.sheet import Sheet
 from cellseg_desktop.gui.view.images import image_of
 from cellseg_desktop.review import Cells, Review
@@ -25,7 +25,7 @@ _VEIL = 5  # the surroundings are paler by one part in this many, which shows wh
 
 
 class CellPictures(QObject):
-    arrived = Signal()
+    arrived = Signal(object, object)  # a sheet, and places in it
     failed = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
@@ -66,19 +66,24 @@ class CellPictures(QObject):
             # One picture at a time, since a camera's file is decoded whole.
             picture = int(sheet.picture_of(next(iter(self._wanted.values()))))
             keys = list(islice((key for key, at in self._wanted.items() if sheet.picture_of(at) == picture), _BATCH))
-            ids, review = sheet.cells.ids[[self._wanted.pop(key) for key in keys]].tolist(), sheet.reviews[picture]
+            places, review = [self._wanted.pop(key) for key in keys], sheet.reviews[picture]
             if review not in self._unreadable:
                 self._jobs += 1
                 self._loading.update(keys)
-                work = partial(_read, self._slides.of, review, ids, sheet.sides[picture], self._size)
-                self._background.run(work, partial(self._keep, keys), partial(self._give_up, keys, review))
+                ids = sheet.cells.ids[places].tolist()
+                work = partial(in_turn, _read, self._slides.of, review, ids, sheet.sides[picture], self._size)
+                done = partial(self._show, sheet, places, keys)
+                self._background.run(work, done, partial(self._give_up, keys, review))
 
     def _keep(self, keys: Sequence[Hashable], images: Sequence[QImage | None]) -> None:
         self._jobs -= 1
         self._loading.difference_update(keys)
         self._images.update((key, image) for key, image in zip(keys, images, strict=False) if image is not None)
         self._load_more()
-        self.arrived.emit()
+
+    def _show(self, sheet: Sheet, places: list[int], keys: Sequence[Hashable], images: Sequence[QImage | None]) -> None:
+        self._keep(keys, images)
+        self.arrived.emit(sheet, places)
 
     def _give_up(self, keys: Sequence[Hashable], review: Review, error: Exception) -> None:
         is_news = not self._unreadable and review in self._sheet.reviews

@@ -3,20 +3,16 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from threading import Semaphore
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, QRectF, QTimer
 from PySide6.QtGui import QImage, QPainter
 
 from cellseg_desktop.geometry import Box
-from cellseg_desktop.gui.background import Background
-from cellseg_desktop.jobs.threads import usual_threads
+from cellseg_desktop.gui.background import Background, in_turn
 from cellseg_desktop.render.tiles import Tile, meet, stand_ins
 
 _RETRY_MS = 2000
-_spare_cores = Semaphore(max(1, usual_threads() - 1))  # one is left for the frames
-_TURN_SECONDS = 0.03  # A tile that takes longer is waiting for a drive, and needs no core.
 T = TypeVar("T")
 # Makes a tile, given its outdated content (if any) and the slide pixels that changed since.
 Loader = Callable[[Tile, T | None, Box], T]
@@ -89,7 +85,7 @@ class TileCache(Generic[T]):
                 self._loading.add(tile)
                 changed = self._changed.pop(tile, tile.box)
                 self.background.run(
-                    partial(_in_turn, self._loader, tile, self._tiles.get(tile), changed),
+                    partial(in_turn, self._loader, tile, self._tiles.get(tile), changed),
                     partial(self._keep, self._loading, tile, changed),
                     partial(self._give_up, self._loading, tile),
                 )
@@ -120,15 +116,6 @@ class TileCache(Generic[T]):
         self._load_more()
         if is_first:
             self.background.failed.emit(error)
-
-
-def _in_turn(load: Loader[T], tile: Tile, outdated: T | None, changed: Box) -> T:
-    has_core = _spare_cores.acquire(timeout=_TURN_SECONDS)
-    try:
-        return load(tile, outdated, changed)
-    finally:
-        if has_core:
-            _spare_cores.release()
 
 
 def draw_tile(painter: QPainter, tile: Tile, image: QImage, box: Box) -> None:
