@@ -59,10 +59,13 @@ def on_gpu(work: Work) -> Figures:
 
 def split_of_time(work: Work) -> Figures:
     solid = work.picture(SOLID)
-    every, one = _median_seconds(work, solid), count(work, solid, "--workers", 1).seconds
+    every, one = _median_seconds(work, solid), _median_seconds(work, solid, "--workers", 1)
     yield Figure("Solid tissue, on every core", every, S)
     yield Figure("On one thread", one, S)
     yield Figure("How much faster on every core", one / every, TIMES)
+    start = _median_seconds(work, solid, "--region", "0,0,16,16")
+    yield Figure("Of each, starting and finding the tissue", start, S)
+    yield Figure("How much faster on every core, after that", (one - start) / (every - start), TIMES)
     for step, spent in _cpu_seconds_by_step(work, solid).items():
         yield Figure(f"CPU time in {step}", spent, S)
     blank = count(work, work.giant(0)).seconds
@@ -86,9 +89,9 @@ def giant_slides(work: Work, shares: tuple[float, ...] = (0.001, 0.01, 0.1)) -> 
     yield Figure("Time per gigapixel: the last column against the one before", paces[-1] / paces[-2], TIMES, 1.2)
 
 
-def _median_seconds(work: Work, path: Path, device: str = "cpu") -> float:
+def _median_seconds(work: Work, path: Path, *options: object, device: str = "cpu") -> float:
     """Of three, since the first count after an installation compiles the watershed."""
-    return median(count(work, path, device=device).seconds for _ in range(3))
+    return median(count(work, path, *options, device=device).seconds for _ in range(3))
 
 
 def _peer_seconds(work: Work, path: Path, *options: str) -> float:

@@ -1,5 +1,6 @@
 """A real window, and the ways in which it is timed."""
 
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -52,6 +53,8 @@ def open_afresh(window: MainWindow, work: Work, slide_path: Path) -> None:
 def open_copy(window: MainWindow, work: Work, review: Path) -> float:
     """Open a copy of a review. Returns the seconds until its cells are on screen."""
     path, cells = Path(shutil.copy(review, work.fresh())), window.layers.cells.tiles
+    with path.open("rb+") as copy:
+        os.fsync(copy.fileno())  # or the first edit would wait for the whole copy to reach the disk
     window.document.close()
     taken = seconds(lambda: (window.opener.open(path), wait_until(lambda: len(cells) and cells.settled)))
     settle(window)

@@ -23,7 +23,7 @@ from tests.support.killed_editor import kill_while_editing
 from tests.support.reviews import new_review
 from tests.support.window import dialog, settle, trigger
 
-_OTHER_EXPORTS = {"a CSV table": "cells.csv", "COCO": "cells.coco.json", "ImageJ ROIs": "cells.zip"}
+_OTHER_EXPORTS = {"COCO": "cells.coco.json", "ImageJ ROIs": "cells.zip", "a label image": "cells.tif"}
 
 
 def exchange(work: Work) -> Figures:
@@ -45,8 +45,12 @@ def exchange(work: Work) -> Figures:
         if path != largest:
             yield from _exchange_in_window(window, work, path, cells)
             yield from _exchange_in_python(work, path)
+            yield Figure("`cellseg export` to a CSV table", cellseg("export", path, work.fresh("a.csv")).seconds, S)
             for name, file in _OTHER_EXPORTS.items():
-                yield Figure(f"`cellseg export` to {name}", cellseg("export", path, work.fresh(file)).seconds, S)
+                exporting = cellseg("export", path, exported := work.fresh(file))
+                importing = cellseg("import", work.giant(), exported, "--out", work.fresh("a.cellseg"))
+                yield Figure(f"`cellseg export` to {name}", exporting.seconds, S)
+                yield Figure(f"`cellseg import` of {name}", importing.seconds, S)
 
     with shown_window() as window:
         yield from across(reviews, measure)

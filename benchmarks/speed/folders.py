@@ -1,14 +1,21 @@
 """A batch of small pictures against the same pixels in one slide, and the study page on a large folder."""
 
+import shutil
 from functools import partial
 from math import isqrt
+from pathlib import Path
 
 from benchmarks.speed.counting import count
 from benchmarks.speed.driving import PATIENCE, frame_times, on_screen_ms, shown_window
 from benchmarks.speed.figures import MS, TIMES, Figure, Figures, S, across
 from benchmarks.speed.timing import cellseg, seconds
 from benchmarks.speed.work import SECTION_UM, Work
+from cellseg_desktop.gui.main_window import MainWindow
+from cellseg_desktop.gui.settings import remember
+from cellseg_desktop.gui.study.batch import Queue
 from cellseg_desktop.gui.study.commands import Study
+from cellseg_desktop.segmentation.model_folder import find_model
+from cellseg_desktop.slides import slides_in
 from tests.support.window import wait_until
 
 _SCROLL_STEPS = 30
@@ -23,9 +30,27 @@ def batches(work: Work) -> Figures:
         yield Figure("The same pixels in one slide", one, S)
         yield Figure("Pictures against the slide", many / one, TIMES, at_most=1.5)
         yield Figure("Again, with all of them skipped", cellseg("count", pictures, *options).seconds, S)
+        yield Figure(
+            "In the window", _batch_in_window(window, shutil.copytree(pictures, work.fresh(f"study-{side}"))), S
+        )
 
     sides = (isqrt(work.number(pictures)) for pictures in (9, 100, 1024))
-    yield from across({f"{side**2:,} pictures": side for side in sides}, measure)
+    remember("device", "cpu")
+    with shown_window() as window:
+        yield from across({f"{side**2:,} pictures": side for side in sides}, measure)
+
+
+def _batch_in_window(window: MainWindow, folder: Path) -> float:
+    [study], [queue] = window.findChildren(Study), window.findChildren(Queue)
+    window.opener.open(folder)
+    wait_until(lambda: study.page.title.text() == folder.name and study.folder.is_read, PATIENCE)
+    paths = list(study.page.model.paths)
+    taken = seconds(
+        lambda: (queue.start(paths, find_model("section"), paths), wait_until(lambda: not queue.active, PATIENCE))
+    )
+    if len(queue.outcomes) != len(slides_in(folder)) or any(each.error for each in queue.outcomes.values()):
+        raise RuntimeError("some pictures were not counted")
+    return taken
 
 
 def study_page(work: Work) -> Figures:

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from benchmarks.speed import counting, editing, files, folders, gallery, models, reading, training, viewing
+from benchmarks.speed import counting, editing, files, folders, gallery, models, reading, tools, training, viewing
 from benchmarks.speed.figures import Figure, Figures
 from benchmarks.speed.work import Work
 from cellseg_desktop.segmentation.devices import choose_device
@@ -50,6 +50,7 @@ PARTS = {
     "gallery": Part("The gallery", gallery.gallery),
     "study": Part("The study page", folders.study_page),
     "exchange": Part("Export and import", files.exchange),
+    "tools": Part("After a count", tools.tools),
     "reports": Part("Reports", files.reports),
     "training": Part("Training", training.training),
     "kills": Part("Saving", files.kills, is_slow=True),

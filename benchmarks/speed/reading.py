@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import openslide
 from benchmarks.speed.figures import GB, MS, TIMES, Figure, Figures, S, across
 from benchmarks.speed.timing import cellseg, milliseconds, run, seconds
 from benchmarks.speed.work import CAMERA, SOLID, Work
+from cellseg_desktop.errors import FileError
 from cellseg_desktop.geometry import Box
-from cellseg_desktop.slides import open_slide
+from cellseg_desktop.slides import open_slide, slides_in
 
 _VIEW, _TILE = Box(2048, 2048, 2048, 1024), 512  # in pixels of the level
 _HUGE = 20_000, 12_000
@@ -60,9 +62,17 @@ def reading(work: Work) -> Figures:
 
     yield from across({f"1:{each}": each for each in (1, 4, 16)}, against_openslide)
     yield from across({"{} x {}".format(*work.size(each)): each for each in ((512, 512), CAMERA, SOLID)}, picture)
+    slowest = max(seconds(partial(_first_view, path)) for path in slides_in(work.data / "slides"))
+    yield Figure("The slowest of the sample files of each format, to its overview", slowest, S)
     usage = cellseg("crop", work.picture(_HUGE, suffix=".jpg"), work.fresh("a.png"), "--region", "0,0,1000,1000")
     yield Figure("The first `cellseg crop` of a JPEG of {} x {}".format(*work.size(_HUGE)), usage.seconds, S)
     yield Figure("Its peak memory", usage.gigabytes, GB, at_most=1)
+
+
+def _first_view(path: Path) -> None:
+    """Some of the samples are broken on purpose."""
+    with suppress(FileError), open_slide(path) as slide:
+        slide.thumbnail(1024)
 
 
 def _read_at_half(path: Path) -> None:

@@ -9,6 +9,7 @@ from benchmarks.speed.driving import count_seconds, open_afresh, shown_window
 from benchmarks.speed.figures import GB, Figure, Figures, S, across
 from benchmarks.speed.timing import cellseg, seconds
 from benchmarks.speed.work import CAMERA, SECTION_UM, SOLID, Work
+from cellseg_desktop.analysis.wording import number_of
 from cellseg_desktop.gui.learning.classes import ClassLearner
 from cellseg_desktop.review.edits import reclassify_cells
 from tests.support.window import settle, trigger
@@ -37,7 +38,7 @@ def training(work: Work) -> Figures:
         yield Figure("Cells", len(cells), "")
         yield Figure("Learn classes, in the window", taken, S)
 
-    yield from across({f"{each} marked pictures": each for each in map(work.number, (1, 3, 30))}, train)
+    yield from across({number_of(each, "marked picture"): each for each in map(work.number, (1, 3, 30))}, train)
     with shown_window() as window:
         sizes = (1024, 1024), CAMERA, SOLID
         yield from across({"{} x {}".format(*work.size(size)): size for size in sizes}, learn_classes)

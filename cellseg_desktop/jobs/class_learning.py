@@ -23,6 +23,7 @@ LEARNED_DETAIL = "learned_classes"
 _LABEL = "Learn classes"
 _MOST_EXAMPLES, _MOST_OTHERS = 300, 4000  # of each class, and in all
 _CELLS_AT_ONCE, _MOST_PREPARED = 8000, 20_000
+_DENSE_SAMPLE = 1 / 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +123,9 @@ def _fit(model: Model, reviews: Sequence[Review], embedder: Embedder) -> Learned
                 examples.append(embedder.seen(review, review.cells_with(ids)))
                 indices += [_index_among(classes, each, review)] * len(examples[-1].logits)
         if ids := random.permutation(predicted)[: _MOST_OTHERS // len(reviews) + 1].tolist():
+            if _DENSE_SAMPLE * len(predicted) < len(ids) < len(predicted):
+                # It would take the network over the whole section, so the cache may as well gain every cell.
+                embedder.seen(review, review.cells_with(predicted))
             others.append(embedder.seen(review, review.cells_with(ids)))
     if not examples:
         raise CellsegError("Give some cells their right class first. About ten of a class are enough.")

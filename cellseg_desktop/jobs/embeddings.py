@@ -20,7 +20,7 @@ _NEIGHBOURHOOD = 512  # working pixels: each task takes the cells of one such sq
 
 
 class Embedder:
-    """`submit` is a worker's. `on_progress` is told how many cells are done, and may raise to stop the work."""
+    """`submit` is a worker's. `on_progress` is told how many cells it has done, and may raise to stop it."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class Embedder:
         model = self._model
         downsample = working_scale(review.pixel_size, model, lambda: stored_estimate(review, model)).downsample
         answers = recalled(self._networks, cells.outlines, review.slide.fingerprint, downsample)
-        self._advance(len(answers))
+        self._advance(0)
         if missing := [index for index in range(len(cells)) if index not in answers]:
             for part, answer in self._classified(review, cells.outlines.take(np.array(missing)), downsample):
                 answers.update(zip(np.take(missing, part), zip(*answer, strict=True), strict=True))

@@ -14,6 +14,7 @@ CROP_PX = 112
 CROP_ZOOM = 2  # crop pixels to one pixel of the outline network
 GLASS_LEVEL = 240  # clear glass after the white balance
 _GLASS_PERCENTILE = 96
+_WHITE = np.full(3, 255, np.uint8)
 _DARKEST_GLASS = 90  # anything darker is a crowd of cells with no glass between them
 _RIM_PX, _FADE_PX = 1.5, 2.5  # kept around the outline, which may be slightly off
 
@@ -40,7 +41,7 @@ def isolate_cell(pixels: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArra
 
 def _glass_colour(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     """The colour of the brightest pixels, leaving out the padding beyond a picture's edge and the blur beside it."""
-    padding = pixels.min(2) == 255
+    padding = cv2.inRange(pixels, _WHITE, _WHITE) > 0
     rows, columns = (np.convolve(padding.all(axis), np.ones(5), "same") == 0 for axis in (1, 0))
     seen = pixels[rows][:, columns] if rows.any() and columns.any() else pixels
     glass = np.percentile(seen[::2, ::2], _GLASS_PERCENTILE, axis=(0, 1))

@@ -9,12 +9,13 @@ import pytest
 from cellseg_desktop import count_cells
 from cellseg_desktop.errors import CellsegError, FileError
 from cellseg_desktop.exchange.progress import Watch
+from cellseg_desktop.jobs import class_learning
 from cellseg_desktop.jobs.class_learning import LEARNED_DETAIL, learn_classes, save_learned
 from cellseg_desktop.paths import cache_folder
 from cellseg_desktop.review import Case, Review
 from cellseg_desktop.review.edits import rename_class
 from cellseg_desktop.segmentation import appearance, embedding_cache
-from cellseg_desktop.segmentation.class_layers import Seen
+from cellseg_desktop.segmentation.class_layers import Seen, verdicts
 from cellseg_desktop.segmentation.devices import Device
 from cellseg_desktop.segmentation.method import load_method
 from cellseg_desktop.segmentation.model_folder import find_model
@@ -55,13 +56,34 @@ def test_a_new_class_is_learned_on_a_section_from_ten_examples_in_one_undo_step(
     assert state_of(review) == before
 
 
-def test_a_correction_made_while_it_learns_is_kept(taught):
+def test_a_correction_made_while_it_learns_is_kept(taught, monkeypatch):
     review, pale = taught
     last = np.flatnonzero(pale)[-1:]
 
-    learn(review, on_progress=lambda cells: cells > len(pale) and name_cells(review, last, "mine"))
+    def correcting_meanwhile(logits):
+        name_cells(review, last, "mine")
+        return verdicts(logits)
+
+    monkeypatch.setattr(class_learning, "verdicts", correcting_meanwhile)
+    learn(review)
 
     assert names_of(review)[last] == ["mine"]
+
+
+def test_the_network_sees_a_section_once_though_a_sample_of_it_is_needed_first(taught, monkeypatch):
+    review, _ = taught
+    monkeypatch.setattr(class_learning, "_MOST_OTHERS", review.cell_count // 4)
+    asked = []
+
+    def submit(task, *arguments):
+        asked.append(len(arguments[-1]))
+        return pool.submit(task, *arguments)
+
+    with ThreadPoolExecutor(1) as pool:
+        learn_classes(Case([review]), "cpu", submit=submit)
+
+    assert sum(asked) == review.cell_count
+    assert max(asked) == np.sum(review.columns().predicted)
 
 
 def test_examples_on_one_picture_teach_the_others_of_the_case(taught, tmp_path):

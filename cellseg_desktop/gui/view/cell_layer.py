@@ -48,7 +48,7 @@ class CellTile:
 
     def image(self, look: CellLook) -> QImage | None:
         if self.codes is not None and (self._coloured is None or self._coloured[0] != look):
-            self._coloured = look, image_of_codes(self.codes, look.palette)
+            self._coloured = look, image_of_codes(self.codes, look.palette, self._coloured and self._coloured[1])
         return self._coloured[1] if self._coloured else None
 
 

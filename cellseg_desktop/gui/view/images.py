@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PySide6.QtGui import QImage
 
 _ARGB_SHIFTS = np.array([16, 8, 0, 24], np.uint32)
+_ROWS = 64
 
 
 def image_of(picture: NDArray[np.uint8]) -> QImage:
@@ -20,10 +21,15 @@ def image_of(picture: NDArray[np.uint8]) -> QImage:
     return image
 
 
-def image_of_codes(codes: NDArray, palette: NDArray[np.uint8]) -> QImage:
-    """The palette has a row of premultiplied RGBA for each code."""
+def image_of_codes(codes: NDArray, palette: NDArray[np.uint8], outdated: QImage | None = None) -> QImage:
+    """The palette has a row of premultiplied RGBA for each code. An earlier image of these codes is drawn over.
+
+    Fresh memory costs several times more than the colouring, which is also why that goes a few rows at a time.
+    """
     height, width = codes.shape
-    image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
+    image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied) if outdated is None else outdated
     colours = (palette << _ARGB_SHIFTS).sum(axis=1, dtype=np.uint32)
-    colours.take(codes, out=np.ndarray(codes.shape, np.uint32, image.bits()), mode="clip")
+    pixels = np.ndarray(codes.shape, np.uint32, image.bits())
+    for top in range(0, height, _ROWS):
+        colours.take(codes[top : top + _ROWS], out=pixels[top : top + _ROWS], mode="clip")
     return image
