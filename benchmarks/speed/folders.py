@@ -10,10 +10,12 @@ from benchmarks.speed.driving import PATIENCE, frame_times, on_screen_ms, shown_
 from benchmarks.speed.figures import MS, TIMES, Figure, Figures, S, across
 from benchmarks.speed.timing import cellseg, seconds
 from benchmarks.speed.work import SECTION_UM, Work
+from cellseg_desktop.analysis.study import detail_from_text
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.settings import remember
 from cellseg_desktop.gui.study.batch import Queue
 from cellseg_desktop.gui.study.commands import Study
+from cellseg_desktop.review.edits import PIXEL_SIZE
 from cellseg_desktop.segmentation.model_folder import find_model
 from cellseg_desktop.slides import slides_in
 from tests.support.window import wait_until
@@ -30,9 +32,7 @@ def batches(work: Work) -> Figures:
         yield Figure("The same pixels in one slide", one, S)
         yield Figure("Pictures against the slide", many / one, TIMES, at_most=1.5)
         yield Figure("Again, with all of them skipped", cellseg("count", pictures, *options).seconds, S)
-        yield Figure(
-            "In the window", _batch_in_window(window, shutil.copytree(pictures, work.fresh(f"study-{side}"))), S
-        )
+        yield from _batch_in_window(window, shutil.copytree(pictures, work.fresh(f"study-{side}")))
 
     sides = (isqrt(work.number(pictures)) for pictures in (9, 100, 1024))
     remember("device", "cpu")
@@ -40,17 +40,25 @@ def batches(work: Work) -> Figures:
         yield from across({f"{side**2:,} pictures": side for side in sides}, measure)
 
 
-def _batch_in_window(window: MainWindow, folder: Path) -> float:
+def _batch_in_window(window: MainWindow, folder: Path) -> Figures:
     [study], [queue] = window.findChildren(Study), window.findChildren(Queue)
     window.opener.open(folder)
     wait_until(lambda: study.page.title.text() == folder.name and study.folder.is_read, PATIENCE)
     paths = list(study.page.model.paths)
-    taken = seconds(
-        lambda: (queue.start(paths, find_model("section"), paths), wait_until(lambda: not queue.active, PATIENCE))
-    )
+
+    def set_pixel_size() -> None:
+        study.folder.set_details({path: {PIXEL_SIZE: detail_from_text(PIXEL_SIZE, str(SECTION_UM))} for path in paths})
+        wait_until(lambda: study.is_idle, PATIENCE)
+
+    def count_them() -> None:
+        queue.start(paths, find_model("section"), paths)
+        while queue.active:
+            frame_times([lambda: None])
+
+    yield Figure("In the window: set their pixel size", seconds(set_pixel_size), S)
+    yield Figure("In the window: count them", seconds(count_them), S)
     if len(queue.outcomes) != len(slides_in(folder)) or any(each.error for each in queue.outcomes.values()):
         raise RuntimeError("some pictures were not counted")
-    return taken
 
 
 def study_page(work: Work) -> Figures:

@@ -137,10 +137,14 @@ def _review_among(paths: Iterable[Path], slide: "Slide") -> Path | None:
 
 def _left_by_renaming(slide: "Slide") -> Path | None:
     """The slide's review among those in its folder that are named after no file there."""
-    files = list(Path(slide.path).absolute().parent.glob("[!.]*"))
-    names = {name for file in files if file.suffix != SUFFIX for name in (file.name, file.stem)}
-    with suppress(FileError):
-        return _review_among((file for file in files if file.suffix == SUFFIX and file.stem not in names), slide)
+    folder = Path(slide.path).absolute().parent
+    with suppress(OSError, FileError):
+        # As plain text, since a batch asks this for each of thousands of files.
+        names = {name for name in os.listdir(folder) if name[0] != "."}  # noqa: PTH208
+        reviews = {name for name in names if name.endswith(SUFFIX)}
+        others = names - reviews
+        strays = {name.removesuffix(SUFFIX) for name in reviews} - others - {name.rpartition(".")[0] for name in others}
+        return _review_among((folder / f"{name}{SUFFIX}" for name in sorted(strays)), slide)
     return None
 
 

@@ -157,6 +157,15 @@ def test_a_folder_lists_its_own_slides_then_those_of_its_subfolders_but_no_expor
     assert shown(study, "Group") == ["", "", "", "control"]
 
 
+def test_the_page_hears_of_a_batch_now_and_then_but_misses_nothing(window, study, method):
+    study.queue._announce_soon.setInterval(60_000)
+    announced = []
+    study.queue.counted.connect(announced.append)
+    count_all(window)
+    assert [len(paths) for paths in announced] == [3]
+    assert shown(study, "State") == ["Counted"] * 3
+
+
 def test_corrections_show_in_the_study_and_survive_a_count_at_another_pixel_size(window, study, folder, method):
     open_path(window, folder / "m1.tif")
     press_keys(window, "Ctrl+3")

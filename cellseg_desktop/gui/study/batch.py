@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QProgressBar
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from cellseg_desktop.jobs.batch import Batch, Result
 
 _BAR_STEPS = 1000
+_NEWS_MS = 300  # Small images end many times a second, and each piece of news draws the whole page.
 
 
 class Queue(QObject):
@@ -32,7 +33,7 @@ class Queue(QObject):
 
     changed = Signal()
     active_changed = Signal()
-    counted = Signal(object)  # the path of an image whose review may have changed
+    counted = Signal(object)  # the paths of images whose reviews may have changed
     ended = Signal(bool)  # whether it was cancelled
 
     def __init__(self, window: MainWindow) -> None:
@@ -48,6 +49,9 @@ class Queue(QObject):
         self.outcomes: dict[Path, Outcome] = {}
         self.paused = self._cancelled = False
         self.device = ""
+        self._unannounced: list[Path] = []
+        self._announce_soon = QTimer(self, singleShot=True, interval=_NEWS_MS)
+        self._announce_soon.timeout.connect(self._announce)
 
     @property
     def active(self) -> bool:
@@ -61,6 +65,10 @@ class Queue(QObject):
     @property
     def seconds_left(self) -> float | None:
         return self._clock.seconds_left(self.work_left) if self.device and not self.paused else None
+
+    def has_counted(self, path: Path) -> bool:
+        """In the batch that is running."""
+        return self.active and path in self.outcomes and not self.outcomes[path].error
 
     def failure_of(self, path: Path) -> str:
         error = self.outcomes.get(path, Outcome()).error
@@ -115,7 +123,7 @@ class Queue(QObject):
 
     def _note_progress(self, path: Path, progress: Progress) -> None:
         self.progress[path], self.device = progress, progress.device or self.device
-        self.changed.emit()
+        self._note_news()
 
     def _note_result(self, result: "Result") -> None:
         path, outcome = result
@@ -124,13 +132,23 @@ class Queue(QObject):
         self.outcomes[path] = outcome
         if outcome.error and not isinstance(outcome.error, CellsegError):
             self._window.show_error(outcome.error)
-        self.counted.emit(path)
+        self._note_news(path)
+
+    def _note_news(self, *counted: Path) -> None:
+        self._unannounced += counted
+        if not self._announce_soon.isActive():
+            self._announce_soon.start()
+
+    def _announce(self) -> None:
+        self._announce_soon.stop()
+        counted, self._unannounced = self._unannounced, []
+        self.counted.emit(counted)
         self.changed.emit()
 
     def _follow_stop(self) -> None:
-        interrupted, self.progress, self._batch = self.progress, {}, None
-        for path in interrupted:
-            self.counted.emit(path)
+        self._unannounced += self.progress
+        self.progress, self._batch = {}, None
+        self._announce()
         if self._model and (self._cancelled or not self.waiting):
             self.ended.emit(bool(self.waiting))
             self._model, self.waiting = None, {}

@@ -111,7 +111,7 @@ class Study(QObject):
         self.page, self.notes = StudyPage(self.folder, self.queue), Banner()
         window.add_strip(self.notes)
         self.page.model.refused.connect(window.show_error)
-        self.queue.counted.connect(lambda path: self.folder.read_again([path]))
+        self.queue.counted.connect(self.folder.read_again)
         self.queue.ended.connect(self._conclude)
         self.folder.saved.connect(self._follow_saved)
         window.closing.connect(self._close)

@@ -70,6 +70,8 @@ class StudyModel(QAbstractTableModel):
             return Status(f"Counting {share:.0%}", "accent", share)
         if entry.path in self._queue.waiting:
             return Status("Waiting", "muted")
+        if entry.stage == Stage.NEW and self._queue.has_counted(entry.path):  # and its review is yet to be read
+            return Status("Counting 100%", "accent", 1)
         if original := self._folder.overview.originals.get(entry.path):
             return Status("Copy", "warning", cause=f"The same picture as {original.name}, which counts in its place.")
         if not entry.problem and (failure := self._queue.failure_of(entry.path)):
