@@ -80,4 +80,16 @@ def _cut_in_two(sample: Sample) -> tuple[list[Sample], list[Sample]]:
     places: NDArray = np.nonzero(sample.labels)[axis]
     cut = max(1, int(np.quantile(places, 1 - HELD_OUT)))
     first, second = ([part if index == axis else slice(None) for index in (0, 1)] for part in np.s_[:cut, cut:])
-    return [sample.cropped(*first)], [sample.cropped(*second)]
+    before, beyond = sample.cropped(*first), sample.cropped(*second)
+    areas = np.bincount(sample.labels.ravel()).clip(1)
+    shares = np.append(0, (np.bincount(beyond.labels.ravel(), minlength=len(areas)) / areas)[1:])
+    is_held_out = shares >= 0.5
+    is_held_out[shares.argmax()] = True
+    return [_without(before, is_held_out)], [_without(beyond, ~is_held_out)]
+
+
+def _without(sample: Sample, by_id: NDArray[np.bool_]) -> Sample:
+    """A cell on the cut belongs to one side. Its sliver on the other is neither cell nor background."""
+    slivers = by_id[sample.labels] & (sample.labels > 0)
+    ignore = slivers if sample.ignore is None else sample.ignore | slivers
+    return replace(sample, labels=sample.labels * ~slivers, ignore=ignore)

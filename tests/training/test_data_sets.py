@@ -13,6 +13,7 @@ from cellseg_desktop.review import Cells
 from cellseg_desktop.segmentation.model_folder import ModelClass, find_model
 from cellseg_desktop.training.data_sets.reading import read_items
 from cellseg_desktop.training.own_samples import cell_count, estimated_um_per_px, read_sample, split_samples
+from cellseg_desktop.training.samples import Sample
 from tests.support.learning import as_counted, complete, counted_review, name_cells
 from tests.support.reviews import draw, round_cells
 from tests.support.samples import drawn_sample, write_set
@@ -66,6 +67,17 @@ def test_validation_is_by_slide_then_by_region_then_across_one_region(tmp_path):
     training, held_out = split_samples([drawn_sample(size=240)], 0)
     assert training[0].labels.size + held_out[0].labels.size == 240 * 240
     assert 15 <= cell_count(held_out) <= 30
+
+
+@pytest.mark.parametrize("starts", [(5, 30, 55, 70, 74, 80), (40,) * 6])
+def test_a_cell_on_the_cut_through_one_region_is_on_one_side_only(starts):
+    labels = np.zeros((60, 100), np.int32)
+    for number, start in enumerate(starts):
+        labels[10 * number : 10 * number + 8, start : start + 18] = number + 1
+    training, held_out = split_samples([Sample("one", np.zeros((60, 100, 3), np.uint8), labels, 0.5)], 0)
+    assert cell_count(training) + cell_count(held_out) == 6
+    assert 0 < cell_count(held_out) < 3
+    assert sum(((each.labels > 0) | each.ignore).sum() for each in training + held_out) == np.count_nonzero(labels)
 
 
 def test_an_exported_set_reads_back_with_its_classes_and_pixel_size(tmp_path):
