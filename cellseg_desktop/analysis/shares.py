@@ -18,12 +18,13 @@ from cellseg_desktop.analysis.intervals import Estimate, percent_of
 from cellseg_desktop.analysis.measurements import touches_edge
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.geometry.discs import discs_of
+from cellseg_desktop.geometry.mend import only_areas
 from cellseg_desktop.geometry.shapes import as_shape, holds
 from cellseg_desktop.review import CellClass, CellColumns, ReviewView
 from cellseg_desktop.review.classes import class_named, name_key
 from cellseg_desktop.review.contents import Contents
 from cellseg_desktop.review.grid import SIDE, keys_under, split_by_shape
-from cellseg_desktop.review.ground import Patch
+from cellseg_desktop.review.ground import Ground, Patch
 from cellseg_desktop.review.runs import SHARE_OF
 
 _NO_CLASS = 0
@@ -66,14 +67,24 @@ _censuses: WeakKeyDictionary[Patch, _Census] = WeakKeyDictionary()
 
 
 def _was_searched(review: ReviewView, area: BaseGeometry) -> bool:
-    """Whether some of the area was last counted for one class. It may have no disc, as when all its cells are odd."""
-    runs = review.runs
-    first = next((index for index, run in enumerate(runs) if SHARE_OF in run.settings), len(runs))
-    for run in reversed(runs[first:]):
-        if SHARE_OF not in run.settings:
-            area -= run.covered
-        elif (area & run.covered).area > 1:
+    """Whether some of the area's cells were last counted for one class."""
+    return any(SHARE_OF in run.settings for run in review.runs) and (
+        _has_discs(review.contents.ground, area) or _has_only_sought_cells(review, area)
+    )
+
+
+def _has_discs(ground: Ground, area: BaseGeometry) -> bool:
+    inside, crossed = split_by_shape([key for key, patch in ground.items() if len(patch.nucleated)], area)
+    return bool(inside) or any(holds(area, ground[key].nucleated[:, :2]).any() for key in crossed)
+
+
+def _has_only_sought_cells(review: ReviewView, area: BaseGeometry) -> bool:
+    """As where the second model missed them, and there are no others."""
+    for run in reversed(review.runs):
+        if SHARE_OF in run.settings and np.isin(review.columns_in(area & run.covered).class_ids, run.class_ids).any():
             return True
+        if (area := only_areas([area - run.covered])[0]).is_empty:
+            break
     return False
 
 

@@ -15,6 +15,6 @@ def usual_threads() -> int:
 
 def stand_back() -> None:
     """Keep this thread, and those that it starts, from taking the core of a frame each time that it wakes."""
-    if sys.platform == "linux":
-        with suppress(PermissionError):  # in a sandbox
+    if sys.platform == "linux" and hasattr(os, "sched_setscheduler"):
+        with suppress(OSError):  # some sandboxes refuse
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

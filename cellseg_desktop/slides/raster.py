@@ -12,9 +12,9 @@ from cachetools import LRUCache, cached
 from cellseg_desktop.geometry import Box
 from cellseg_desktop.slides.source import Pixels
 
-# Shared by every open slide. A row of a count's tiles needs the same strips, so many more of those are kept.
+# Shared by every open slide. Strips and large tiles are each needed by many reads, so they have more room.
 TILE_BYTES, STRIP_BYTES = 64 << 20, 192 << 20
-_WIDEST_TILE = 1024
+_WIDEST_TILE = 512
 TILE = 256
 _SHARP_BELOW = 1.25  # a reduction smaller than this needs no smoothing first
 

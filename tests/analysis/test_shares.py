@@ -176,9 +176,24 @@ def test_a_case_pools_both_numbers(review, tmp_path):
 def test_a_picture_in_which_the_second_model_found_nothing_stays_in_its_case(review, tmp_path, plasma_cells, pooled):
     with empty_review(tmp_path / "other.cellseg") as other:
         count_plasma_cells(other, NUCLEATED[:plasma_cells], NUCLEATED[:0])
-        assert fraction(other) == (plasma_cells, plasma_cells)
+        assert fraction(other) == ((3, 3) if plasma_cells else None)
+        other.apply(edits.confirm_cells(other.columns()))
         assert fraction(Case([review, other])) == pooled
     assert cellseg(["report", str(other.path), "--out", str(tmp_path / "report.pdf")]) == 0
+
+
+@pytest.mark.parametrize("plasma_cells_first", [True, False])
+def test_blank_glass_in_a_count_of_plasma_cells_takes_no_percentage_away(tmp_path, plasma_cells_first):
+    cells, glass = Box(0, 0, 2500, 1000), Box(0, 2000, 500, 500)
+    with empty_review(tmp_path / "smear.cellseg") as review:
+        if plasma_cells_first:
+            count_plasma_cells(review)
+        run = review.begin_run("smear", "other", {}, [PLASMA_CELL, "blast"], cells)
+        review.add_tile(run, cells, cells, round_cells(NUCLEATED, class_ids=np.tile(run.class_ids, 10)))
+        review.finish_run(run, complete=True)
+        if not plasma_cells_first:
+            count_plasma_cells(review, NUCLEATED[:0], NUCLEATED[:0], glass)
+        assert [each.percent for each in count_classes(review).classes] == [50, 50]
 
 
 def test_a_model_of_one_class_without_nucleated_cells_gives_no_percentage(tmp_path):

@@ -107,10 +107,28 @@ def test_any_mix_of_zooms_pans_and_edits_ends_in_the_right_picture(counted, seed
         lambda: view.pan(*random.uniform(-80, 80, 2)),
         lambda: counted.document.apply(edits.reclassify_cells(review.cell_at(*HERE), random.choice([BLUE, RED]))),
         lambda: wait_until(lambda: not view.is_zooming),
+        lambda: counted.resize(*random.integers((900, 600), (1300, 900)).tolist()),
     )
-    for step in random.choice(steps, 20, p=(0.5, 0.25, 0.15, 0.1)):
+    for step in random.choice(steps, 30, p=(0.4, 0.25, 0.1, 0.1, 0.15)):
         step()
         QApplication.processEvents()
+    wait_until(lambda: not view.is_zooming)
+    assert _is_as_if_drawn_afresh(counted)
+
+
+@pytest.mark.timeout(30)
+def test_the_window_may_shrink_during_a_zoom(counted):
+    view = counted.view
+    view.centre_on(*HERE, pixel=0.5)
+    settle(counted)
+    view._rest.setInterval(60_000)
+    for step in (lambda: view.zoom(2.1), lambda: counted.resize(900, 600), lambda: view.zoom(1.2)):
+        step()
+        QApplication.processEvents()
+    for _ in range(12):
+        view.pan(-25, -20)
+        QApplication.processEvents()
+    view._rest.start(1)
     wait_until(lambda: not view.is_zooming)
     assert _is_as_if_drawn_afresh(counted)
 

@@ -166,7 +166,7 @@ class StudyPage(QWidget):
     def _repaint(self) -> None:
         """Not `dataChanged`, which would also reset a cell that is being typed in."""
         for view in (self.pictures, self.table):
-            view.update()
+            view.viewport().update()
 
     def _activate(self, index: Index) -> None:
         if self.table.isVisible() and self.model.columns[index.column()].detail:

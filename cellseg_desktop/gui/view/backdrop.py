@@ -59,7 +59,7 @@ class Backdrop:
         """Move the picture to where the view is, unless it can be shown stretched. Returns what is left blank."""
         size, is_zooming = self._view.size() * self._view.devicePixelRatioF(), self._view.is_zooming
         if self._picture.size() != size:
-            self._picture, self._spare = QPixmap(size), QPixmap(size)
+            self._picture, self._spare, self._stale = QPixmap(size), QPixmap(size), QRegion()
         area, stretch = self._picture.rect(), self._to_picture.inverted()[0] * to_screen
         whole, covered = QRegion(area), stretch.mapRect(QRectF(area))
         if drawn_as != self._drawn_as or not covered.intersects(QRectF(area)) or stretch.m11() > _MOST_STRETCH**2:
@@ -88,8 +88,10 @@ class Backdrop:
             else:
                 self._draw_in(painter, bare, self._to_picture)
                 self._stale -= bare
-            while self._stale.intersects(seen) and not (is_zooming and seen.width() >= self._picture.width()):
-                self._band = (self._band + 1) % (self._picture.height() // _BAND_ROWS + 1)
+            bands = self._picture.height() // _BAND_ROWS + 1
+            is_zooming_out = is_zooming and seen.width() >= self._picture.width()
+            for _ in range(0 if is_zooming_out else bands):
+                self._band = (self._band + 1) % bands
                 band = self._stale & (seen & QRect(0, self._band * _BAND_ROWS, self._picture.width(), _BAND_ROWS))
                 if not band.isEmpty():
                     self._draw_in(painter, band, self._to_picture)
