@@ -33,7 +33,8 @@ def low_thresholds(monkeypatch):
         monkeypatch.setattr(module, "WIDEST_STRIP", 1000)
     monkeypatch.setattr(segments, "_GIANT_STRIP_PIXELS", 500_000)
     monkeypatch.setattr(files, "_CHUNK", 100_000)
-    monkeypatch.setattr(raster, "_tiles", raster.LRUCache(3 << 20, getsizeof=lambda patch: patch.pixels.nbytes))
+    for cache in ("_tiles", "_strips"):
+        monkeypatch.setattr(raster, cache, raster.LRUCache(3 << 20, getsizeof=lambda patch: patch.pixels.nbytes))
 
 
 def cached_files():
