@@ -33,7 +33,9 @@ def count(work: Work, path: Path, *options: object, model: str = "section", devi
 
 def against_bare_peer(work: Work) -> Figures:
     for name, size, bar in (("Solid tissue", SOLID, 20), ("A camera picture", CAMERA, 8)):
-        ours, peer = _median_seconds(work, work.picture(size)), _peer_seconds(work, work.picture(size), "--bare")
+        picture = work.picture(size)
+        before, peer, after = _runs(work, picture), _peer_seconds(work, picture, "--bare"), _runs(work, picture)
+        ours = median(before + after)
         yield Figure("{}, {} x {}".format(name, *work.size(size)), ours, S)
         yield Figure(f"{name}: the peer's network alone", peer, S)
         yield Figure(f"{name}: how much faster", peer / ours, TIMES, at_least=bar)
@@ -89,9 +91,13 @@ def giant_slides(work: Work, shares: tuple[float, ...] = (0.001, 0.01, 0.1)) -> 
     yield Figure("Time per gigapixel: the last column against the one before", paces[-1] / paces[-2], TIMES, 1.2)
 
 
+def _runs(work: Work, path: Path, *options: object, device: str = "cpu") -> list[float]:
+    """Three, since the first count after an installation compiles the watershed."""
+    return [count(work, path, *options, device=device).seconds for _ in range(3)]
+
+
 def _median_seconds(work: Work, path: Path, *options: object, device: str = "cpu") -> float:
-    """Of three, since the first count after an installation compiles the watershed."""
-    return median(count(work, path, *options, device=device).seconds for _ in range(3))
+    return median(_runs(work, path, *options, device=device))
 
 
 def _peer_seconds(work: Work, path: Path, *options: str) -> float:

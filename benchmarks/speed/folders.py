@@ -4,6 +4,7 @@ import shutil
 from functools import partial
 from math import isqrt
 from pathlib import Path
+from statistics import median
 
 from benchmarks.speed.counting import count
 from benchmarks.speed.driving import PATIENCE, frame_times, on_screen_ms, shown_window
@@ -20,14 +21,17 @@ from cellseg_desktop.segmentation.model_folder import find_model
 from cellseg_desktop.slides import slides_in
 from tests.support.window import wait_until
 
-_SCROLL_STEPS = 30
+_SCROLL_STEPS, _RUNS = 30, 3
 
 
 def batches(work: Work) -> Figures:
     def measure(side: int) -> Figures:
         pictures, slide = work.batch(side)
-        options = "--model", "section", "--device", "cpu", "--um-per-px", SECTION_UM, "--out", work.fresh()
-        one, many = count(work, slide).seconds, cellseg("count", pictures, *options).seconds
+        runs = []
+        for out in (work.fresh() for _ in range(_RUNS)):
+            options = "--model", "section", "--device", "cpu", "--um-per-px", SECTION_UM, "--out", out
+            runs.append((count(work, slide).seconds, cellseg("count", pictures, *options).seconds))
+        one, many = map(median, zip(*runs, strict=True))
         yield Figure("`cellseg count`", many, S)
         yield Figure("The same pixels in one slide", one, S)
         yield Figure("Pictures against the slide", many / one, TIMES, at_most=1.5)

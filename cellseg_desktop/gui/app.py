@@ -1,6 +1,7 @@
 """Start the window."""
 
 import gc
+import os
 import signal
 import sys
 from pathlib import Path
@@ -21,6 +22,8 @@ class Application(QApplication):
     file_opened = Signal(object)  # macOS hands over a double-clicked file as an event, not as an argument
 
     def __init__(self) -> None:
+        # Qt would share each scaled picture among threads, and a frame would wait for those that find no free core.
+        os.environ.setdefault("QT_NO_GUI_THREADPOOL", "1")
         # macOS also sends each argument as a file to open, unless Qt knows it. Elsewhere, one that is not UTF-8
         # would crash Qt.
         super().__init__(sys.argv if sys.platform == "darwin" else ["cellseg"])

@@ -16,7 +16,7 @@ _TURN_SECONDS = 0.03  # Work that takes longer is waiting for a drive, and needs
 
 
 def in_turn(work: Callable[..., T], *arguments: Any) -> T:
-    """For the many small pictures that threads make while the window draws."""
+    """For the pictures and tallies that follow each move and edit, which all at once would hold up the frame."""
     has_core = _spare_cores.acquire(timeout=_TURN_SECONDS)
     try:
         return work(*arguments)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QToolButton, QWidget
 
 from cellseg_desktop.analysis import wording
 from cellseg_desktop.analysis.differential import Differential, Row
+from cellseg_desktop.gui.background import in_turn
 from cellseg_desktop.gui.differential.counting import DifferentialCount
 from cellseg_desktop.gui.differential.steps import Commands, State, state_of, step_towards
 from cellseg_desktop.gui.differential.table import ARROWS, DifferentialTable
@@ -49,7 +50,7 @@ class DifferentialPanel(QWidget):
         case = self._document.case
         if case.reviews:
             show = partial(self._show_if_open, case, self._catch_ups)
-            self._window.background.run(partial(state_of, case), show, key=self)
+            self._window.background.run(partial(in_turn, state_of, case), show, key=self)
 
     def _catch_up(self) -> None:
         self.is_behind, self._catch_ups = True, self._catch_ups + 1

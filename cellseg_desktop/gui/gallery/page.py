@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtWidgets import QBoxLayout, QComboBox, QSizePolicy, QSplitter, QWidget
 
 from cellseg_desktop.gui.actions import Action
+from cellseg_desktop.gui.background import in_turn
 from cellseg_desktop.gui.editing.class_keys import class_keys
 from cellseg_desktop.gui.gallery.class_list import ClassList
 from cellseg_desktop.gui.gallery.grid import USUAL_SIDE, CellGrid
@@ -133,7 +134,8 @@ class GalleryPage(QWidget):
 
     def _arrange(self) -> None:
         if self._is_open and self._document.is_open:
-            work = partial(arrange, self._document.case.reviews, Show(self.show_only.currentText()), self.grid.sheet)
+            reviews, shown = self._document.case.reviews, Show(self.show_only.currentText())
+            work = partial(in_turn, arrange, reviews, shown, self.grid.sheet)
             self._window.background.run(work, self._show, key=self)
 
     def _show(self, sheet: Sheet) -> None:

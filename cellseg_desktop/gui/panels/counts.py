@@ -1,5 +1,7 @@
 """The counts panel: every class's count, share and density, for the slide, the view, the case or a region."""
 
+from functools import partial
+
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -14,6 +16,7 @@ from cellseg_desktop.analysis.count_wording import (
 )
 from cellseg_desktop.analysis.counts import MM2, Counts, count_classes
 from cellseg_desktop.analysis.differential import is_marrow
+from cellseg_desktop.gui.background import in_turn
 from cellseg_desktop.gui.main_window import MainWindow
 from cellseg_desktop.gui.widgets import Notice, action_button, column, empty_state, framed, label, row, swatch
 from cellseg_desktop.review.regions import MASK_NAMES
@@ -111,7 +114,7 @@ class CountsPanel(QWidget):
             areas = {VIEW: self._view.visible_box} | {each.id: each.shape for each in review.regions}
             source = self._document.case if scope == CASE else review
             self._document.run(
-                lambda: (count_classes(source, areas.get(scope)), is_marrow(source)),
+                partial(in_turn, lambda: (count_classes(source, areas.get(scope)), is_marrow(source))),
                 lambda result: self._show(*result),
                 key=self,
             )

@@ -18,7 +18,7 @@ from cellseg_desktop.jobs.threads import usual_threads
 from cellseg_desktop.render.cell_codes import REACH, CellLook, Codes
 from cellseg_desktop.render.cells import cells_seen_in, codes_of
 from cellseg_desktop.render.tiles import Tile, level_for, meet, tiles_over, top_level
-from cellseg_desktop.review import Cells, Review, ReviewView
+from cellseg_desktop.review import CellColumns, Cells, Review, ReviewView
 
 _ROOM = 70  # tiles of 1.5 MB
 _THREADS = 2 if usual_threads() > 2 else 1  # a core is left for the frames
@@ -121,23 +121,26 @@ class CellLayer:
         painter.restore()
 
     def _load(self, live: Review, only: NDArray | None, tile: Tile, old: CellTile | None, changed: Box) -> CellTile:
+        """A picture is mended where it changed; paths are so few that they are made again."""
         review, whole = live.snapshot(), tile.scaled_box
-        # A picture is mended where it changed; paths are so few that they are made again.
-        is_patch = old is not None and old.paths is None and changed != tile.box
-        part = changed.scaled(1 / tile.downsample).intersection(whole) if is_patch else whole
-        cells = cells_seen_in(review, part, tile.downsample)
-        if only is not None:
-            cells = cells.take(np.isin(cells.ids, only))
-        if not (cells or is_patch):
-            return CellTile()
-        drawn = codes_of(review, cells, part, tile.downsample)
-        made = CellTile(len(cells), drawn, None)
-        if is_patch and old and old.codes is not None:
-            codes = old.codes.copy()
-            codes[part.slices_in(whole)] = drawn
-            made = CellTile(old.count, codes, None)
-        elif len(cells) <= _MOST_PATHS_IN_TILE and tile.level <= _COARSEST_PATHS:
-            made.paths = _paths_of(review, cells.ids, min(_POINT_RADIUS * self._density, REACH - 1) * tile.downsample)
+
+        def cells_in(part: Box) -> CellColumns:
+            cells = cells_seen_in(review, part, tile.downsample)
+            return cells if only is None else cells.take(np.isin(cells.ids, only))
+
+        made = CellTile(old.count if old else 0, paths=None)
+        if old and old.codes is not None and changed != tile.box:
+            part, made.codes = changed.scaled(1 / tile.downsample).intersection(whole), old.codes.copy()
+            made.codes[part.slices_in(whole)] = codes_of(review, cells_in(part), part, tile.downsample)
+        if made.codes is None or (old and old.paths is not None):
+            if not (cells := cells_in(whole)):
+                return CellTile()
+            made.count = len(cells)
+            if made.codes is None:
+                made.codes = codes_of(review, cells, whole, tile.downsample)
+            if len(cells) <= _MOST_PATHS_IN_TILE and tile.level <= _COARSEST_PATHS:
+                radius = min(_POINT_RADIUS * self._density, REACH - 1) * tile.downsample
+                made.paths = _paths_of(review, cells.ids, radius)
         made.image(self.look)
         return made
 
